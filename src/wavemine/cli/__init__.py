@@ -1,0 +1,1 @@
+"""The `wavemine` command: one file per subcommand, and no mathematics."""

@@ -1,0 +1,1 @@
+"""Clouds of points: counting views, divergences and what is learnt from them."""

@@ -1,0 +1,1 @@
+"""What both halves share: rows, columns, map-and-merge and model files."""

@@ -1,0 +1,96 @@
+"""Running map-and-merge on a Dask cluster: paths go out, and statistics come back."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from copy import deepcopy
+from functools import partial
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from wavemine.core.errors import InputError, import_extra
+from wavemine.core.progress import Advance
+from wavemine.core.rows import Part, Rows
+
+S = TypeVar("S")
+
+CONNECT_SECONDS = 4  # a scheduler that is up answers in milliseconds
+WORKER_SECONDS = 20  # time for workers that were started along with their scheduler to join
+SHARES_PER_THREAD = 2  # evens out slow workers, at the price of more statistics to send
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+
+
+@contextmanager
+def on_cluster(scheduler: Any) -> Iterator[None]:
+    """Inside this block, large files are read by Dask workers, which must see the same paths.
+
+    `scheduler` is a `distributed.Client` or a scheduler's address.
+    """
+    distributed = import_extra("distributed", "dask", "Running on a cluster")
+    with ExitStack() as stack:
+        client = scheduler
+        if isinstance(scheduler, str):
+            client = stack.enter_context(_connect(distributed, scheduler))
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                "The Dask scheduler has no workers. Start some with: dask worker ADDRESS"
+            ) from error
+        stack.callback(_client.reset, _client.set(client))
+        yield
+
+
+def current_client() -> Any:
+    return _client.get()
+
+
+def share_count(client: Any) -> int:
+    return SHARES_PER_THREAD * max(int(sum(client.nthreads().values())), 1)
+
+
+def merge_shares(
+    client: Any,
+    shares: Sequence[Sequence[Part]],
+    summarise: Callable[[Iterable[Rows]], S],
+    merge: Callable[[S, S], S],
+    advance: Advance,
+) -> S:
+    """Summarise each share on a worker, and merge in a tree so that one statistic comes home."""
+    # Wrapped in partial, the shares are opaque to Dask, which searches plain arguments for keys.
+    level = [
+        client.submit(partial(_summarise, summarise, share), key=f"summarise-{uuid4().hex}")
+        for share in shares
+    ]
+    for future, share in zip(level, shares, strict=True):
+        future.add_done_callback(partial(_report, advance, len(share)))
+    while len(level) > 1:
+        pairs = zip(level[::2], level[1::2], strict=False)
+        merged = [client.submit(_merge, merge, *pair, pure=False) for pair in pairs]
+        level = merged + level[2 * len(merged) :]
+    statistic: S = level[0].result()
+    return statistic
+
+
+def _connect(distributed: Any, address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. "
+            "Check the address, or start one with: dask scheduler"
+        ) from error
+
+
+def _summarise(summarise: Callable[[Iterable[Rows]], S], share: Sequence[Part]) -> S:
+    return summarise(part() for part in share)
+
+
+def _merge(merge: Callable[[S, S], S], first: S, second: S) -> S:
+    # Dask merges again after losing a worker, so what it holds must stay as it was.
+    return merge(deepcopy(first), second)
+
+
+def _report(advance: Advance, amount: int, future: Any) -> None:
+    advance(amount)

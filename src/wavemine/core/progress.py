@@ -1,0 +1,32 @@
+"""How long work says how far it is. It is silent until a caller installs a reporter."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[float], None]
+Reporter: TypeAlias = Callable[[str, float | None], AbstractContextManager[Advance]]
+
+
+@contextmanager
+def _silent(description: str, total: float | None) -> Iterator[Advance]:
+    yield lambda amount: None
+
+
+_reporter: ContextVar[Reporter] = ContextVar("reporter", default=_silent)
+
+
+def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
+    """Use as `with task("Counting", n) as advance`. Any thread may call `advance(amount)`."""
+    return _reporter.get()(description, total)
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send the tasks begun inside this block to `reporter`."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)

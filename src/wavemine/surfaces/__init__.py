@@ -1,0 +1,1 @@
+"""Smooth surfaces through scattered rows."""

@@ -1,0 +1,1 @@
+"""Files and frames to rows; results to files."""
