@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers. Run each as `python -m benchmarks.NAME --help`."""
