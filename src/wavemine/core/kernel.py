@@ -26,12 +26,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """Compile `function` at its first call, and keep the result on disk where that is possible."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that makes no arrays, and so need not count references at each slice and call."""
+    return kernel(function, _nrt=False)
 
 
 def kernel_input(array: Array, dtype: DTypeLike = np.float64) -> Array:
