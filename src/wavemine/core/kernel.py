@@ -36,7 +36,7 @@ def kernel(function: F, **options: bool) -> F:
 
 def lean_kernel(function: F) -> F:
     """A kernel that makes no arrays, and so need not count references at each slice and call."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 def kernel_input(array: Array, dtype: DTypeLike = np.float64) -> Array:
