@@ -1,0 +1,42 @@
+"""The options that the commands share. Importing this loads no numerics."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wavemine.tables.options import DEFAULT_OPTIONS, ReadOptions
+
+Files = Annotated[
+    list[str],
+    Parameter(help="Files, globs or folders: CSV, Parquet, Arrow, JSON lines, Excel, XYZ or FCS."),
+]
+By = Annotated[
+    str,
+    Parameter(help="The id column, or several as a,b. Give file if each file is a cloud."),
+]
+ColumnNames = Annotated[
+    str | None,
+    Parameter(name="--columns", help="The columns to use, as a,b,c. By default, all the others."),
+]
+Weight = Annotated[str | None, Parameter(help="A column that says how much each row counts.")]
+Out = Annotated[
+    str | None,
+    Parameter(
+        help="Write the results: .csv, .tsv, .parquet, .json, .jsonl, or - for standard output.",
+        allow_leading_hyphen=True,
+    ),
+]
+Report = Annotated[str | None, Parameter(help="Write a report, as one HTML file.")]
+Save = Annotated[str | None, Parameter(help="Save the model to this file.")]
+Scheduler = Annotated[
+    str | None, Parameter(help="The address of a Dask scheduler, whose workers read the files.")
+]
+Quiet = Annotated[bool, Parameter(help="Print no summary, progress or notices.")]
+Reading = Annotated[ReadOptions, Parameter(name="*", group="Reading files")]
+
+DEFAULT_READING = DEFAULT_OPTIONS  # use as `reading: Reading = DEFAULT_READING`
+
+
+def split_names(text: str | None) -> tuple[str, ...] | None:
+    """The names in `a,b,c`."""
+    return None if text is None else tuple(filter(None, map(str.strip, text.split(","))))
