@@ -1,0 +1,40 @@
+"""Keeping BLAS on one thread while our own pool runs.
+
+Their threads would multiply, and idle BLAS threads spin on the cores that the pool needs. With one
+BLAS thread, rounding does not depend on the number of cores either.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_users = 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A block or a decorator. The limit is the process's, so the last thread out restores it."""
+    global _users
+    with _lock:
+        if _users == 0:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                _limit.close()
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, which must be found too
+
+    return ThreadpoolController()
