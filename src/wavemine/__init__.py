@@ -13,6 +13,8 @@ _MODULES = {
     "load": "estimators.saving",
     "on_cluster": "core.cluster",
     "DMine": "estimators.dmine",
+    "make_fintime": "clouds.dmine.generators",
+    "make_gaussians": "clouds.dmine.generators",
     "SurfaceClassifier": "estimators.surface",
     "SurfaceRegressor": "estimators.surface",
     "WaveletSmoother": "estimators.wavelet_smoother",
