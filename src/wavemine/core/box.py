@@ -29,7 +29,7 @@ class Box:
     @staticmethod
     def enclosing(source: Source) -> "Box":
         """The least box around the rows that have weight."""
-        ends = map_and_merge(source, _ends, np.maximum, "Measuring the box")
+        ends = map_and_merge(source, _ends, _outermost, "Measuring the box")
         if (ends == -np.inf).all():
             raise InputError("There is no row to fit: none has a value and a weight above zero.")
         refuse_missing(ends, source.columns)
@@ -53,6 +53,10 @@ def refuse_missing(points: Floats, columns: Columns) -> None:
     if not np.isfinite(points).all():
         names = [columns[place].name for place in np.flatnonzero(~np.isfinite(points).all(axis=0))]
         raise InputError(f"The columns {names} hold missing (NaN) or infinite values, {_REMEDY}")
+
+
+def _outermost(first: Floats, second: Floats) -> Floats:
+    return np.maximum(first, second)
 
 
 def _ends(batches: Iterable[Rows]) -> Floats:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from wavemine.core.blas import one_blas_thread
 from wavemine.core.kernel import lean_kernel
 from wavemine.core.parallel import slices, thread_map
 
+Term: TypeAlias = tuple[int, float, float]  # a row of the table, wp and ŵp
+
 LANES = 64  # clouds of the second collection that are unpacked at once, side by side
-TASK_CLOUDS = 512  # of the first collection: enough to repay the unpacking
+TASK_CLOUDS = 512  # of the first collection: enough to repay a thread
 ROUNDING = 1e-12  # of two entropies; a divergence below this is zero
 
 
@@ -86,28 +88,27 @@ class Coefficients:
         """
         result = np.empty((len(self), len(others)))
 
-        def fill(task: tuple[slice, slice]) -> None:
-            rows, lanes = task
+        def fill(lanes: slice, row_of: Ints, table: Floats, rows: slice) -> None:
             entropies = self.entropies[rows, None] + others.entropies[lanes]
-            d = -self._cross(rows, *others._unpacked(lanes)) - entropies
-            result[task] = np.where(d > ROUNDING * (1 + np.abs(entropies)), d, 0)
+            d = -self._cross(rows, row_of, table) - entropies
+            result[rows, lanes] = np.where(d > ROUNDING * (1 + np.abs(entropies)), d, 0)
 
-        lanes = slices(len(others), TASK_CLOUDS if self.is_complete else LANES)
-        list(thread_map(fill, list(product(slices(len(self), TASK_CLOUDS), lanes))))
+        for lanes in slices(len(others), TASK_CLOUDS if self.is_complete else LANES):
+            task = partial(fill, lanes, *others._unpacked(lanes))
+            list(thread_map(task, slices(len(self), TASK_CLOUDS)))
         return result
 
     def _unpacked(self, clouds: slice) -> tuple[Ints, Floats]:
-        """A row for each position, and a table (2, rows, clouds). Unused positions share row 0."""
+        """A row for each position, and a table (rows, 2, clouds). Unused positions share row 0."""
         if self.is_complete:
             return self.positions, self.values.reshape(2, -1, self.width)[:, clouds].mT
         offsets = self.offsets[clouds.start : clouds.stop + 1]
-        positions = self.positions[offsets[0] : offsets[-1]]
+        pairs = slice(offsets[0], offsets[-1])
         used = np.zeros(self.width, bool)
-        used[positions] = True
+        used[self.positions[pairs]] = True
         row_of = np.cumsum(used, dtype=np.uint32) * used
-        table = np.zeros((2, row_of.max() + 1, len(offsets) - 1))
-        lane = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        table[:, row_of[positions], lane] = self.values[:, offsets[0] : offsets[-1]]
+        table = np.zeros((row_of.max() + 1, 2, len(offsets) - 1))
+        _spread(offsets, self.positions, self.values, row_of, table)
         return row_of, table
 
     def _cross(self, clouds: slice, row_of: Ints, table: Floats) -> Floats:
@@ -122,11 +123,38 @@ class Coefficients:
 
 
 @lean_kernel
+def _spread(offsets: Ints, positions: Ints, values: Floats, row_of: Ints, table: Floats) -> None:
+    for lane in range(table.shape[2]):
+        for pair in range(offsets[lane], offsets[lane + 1]):
+            row = row_of[positions[pair]]
+            table[row, 0, lane], table[row, 1, lane] = values[0, pair], values[1, pair]
+
+
+@lean_kernel
 def _multiply(
     offsets: Ints, positions: Ints, values: Floats, row_of: Ints, table: Floats, sums: Floats
 ) -> None:
+    """Four pairs a turn, which share the loading and storing of the sums."""
     for cloud in range(len(sums)):
-        for pair in range(offsets[cloud], offsets[cloud + 1]):
-            row, wp, wp_hat = row_of[positions[pair]], values[0, pair], values[1, pair]
+        stop = offsets[cloud + 1]
+        for pair in range(offsets[cloud], stop, 4):
+            a = _term(pair, stop, positions, values, row_of)
+            b = _term(pair + 1, stop, positions, values, row_of)
+            c = _term(pair + 2, stop, positions, values, row_of)
+            d = _term(pair + 3, stop, positions, values, row_of)
             for lane in range(sums.shape[1]):
-                sums[cloud, lane] += wp * table[1, row, lane] + wp_hat * table[0, row, lane]
+                sums[cloud, lane] += (_times(a, table, lane) + _times(b, table, lane)) + (
+                    _times(c, table, lane) + _times(d, table, lane)
+                )
+
+
+@lean_kernel
+def _term(pair: int, stop: int, positions: Ints, values: Floats, row_of: Ints) -> Term:
+    at = np.uint64(min(pair, stop - 1))
+    return row_of[positions[at]] * np.uint64(pair < stop), values[0, at], values[1, at]
+
+
+@lean_kernel
+def _times(term: Term, table: Floats, lane: int) -> float:
+    row, wp, wp_hat = term
+    return wp * table[row, 1, lane] + wp_hat * table[row, 0, lane]

@@ -13,12 +13,12 @@ SPREADS = (0.04, 0.06)  # the range of each Gaussian's standard deviations
 # Starting price, rate of change over the whole series, and typical volume.
 MARKETS = {
     "rising": (40.0, 0.8, 1000.0),
-    "falling": (90.0, -0.8, 1500.0),
+    "falling": (90.0, -0.8, 2000.0),
     "steady": (60.0, 0.0, 1000.0),
-    "busy": (60.0, 0.0, 1500.0),
+    "busy": (60.0, 0.0, 2000.0),
 }
 MARKET_VARIATION = 0.02  # of a security's price and volume about those of its class
-PRICE_WANDER = 0.05  # of the log price's random walk, over the whole series
+PRICE_WANDER = 0.02  # of the log price's random walk, over the whole series
 DAILY_NOISE = 0.02  # of the day's opening and closing prices about that walk
 VOLUME_NOISE = 0.15
 

@@ -85,7 +85,8 @@ class Method:
         else:
             sizes = np.full(n, self.count - forced)
         offsets = np.concatenate([[0], np.cumsum(sizes + forced)])
-        positions, values = np.empty(offsets[-1] + 1, np.uint32), np.empty((2, offsets[-1]))
+        positions = np.empty(offsets[-1] + 1, np.uint32)
+        values = np.empty((2, offsets[-1]))
         _gather(both, energies, ranked, offsets, positions, values)
         return offsets, positions[:-1], values
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import iadd
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Reduction:
             raise LimitError(f"The SVD takes at most {MAX_COLUMNS:,} columns. Choose fewer.")
         box = Box.enclosing(source)
         middle = (box.low + box.high) / 2  # sums about it lose nothing to a large mean
-        sums = map_and_merge(source, partial(_moments, middle), np.add, "Finding axes")
+        sums = map_and_merge(source, partial(_moments, middle), iadd, "Finding axes")
         mean = sums[-1, :-1] / sums[-1, -1]
         variances, axes = np.linalg.eigh(sums[:-1, :-1] / sums[-1, -1] - np.outer(mean, mean))
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])

@@ -1,8 +1,9 @@
 """A grid over a box: its default level, and the limit on its size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeAlias
 
 from wavemine.core.archive import require, stored
@@ -71,15 +72,14 @@ def choose_grid(d: int, level: int | None, base_level: int, full: bool) -> Grid:
 
 
 def _is_quick(grid: Grid) -> bool:
-    sparse = Grid(grid.d, grid.level, grid.base_level, full=False)
+    sparse = replace(grid, full=False)
     return sparse.size <= DEFAULT_UNKNOWNS and grid.system.matrix_values <= DEFAULT_BAND_VALUES
 
 
 def _way_out(grid: Grid) -> str:
-    for level in reversed(range(max(grid.base_level, 0), grid.level)):
-        if Grid(grid.d, level, grid.base_level, grid.full).fits:
-            return f"level={level} or lower"
-    return "the default level, base_level and grid"
+    lower = range(max(grid.base_level, 0), grid.level)
+    fitting = list(takewhile(lambda level: replace(grid, level=level).fits, lower))
+    return f"level={fitting[-1]} or lower" if fitting else "the default level, base_level and grid"
 
 
 def _amount(number: int) -> str:
