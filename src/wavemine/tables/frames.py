@@ -1,7 +1,7 @@
 """Tables that are already in memory, as polars frames."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def is_frame(source: object) -> bool:
     return isinstance(source, Mapping) or any(_is_from(source, name) for name in _FRAME_TYPES)
 
 
-def to_polars(source: Any, wanted: tuple[str, ...] = ()) -> "pl.DataFrame":
+def to_polars(source: Any, wanted: Sequence[str] = (), ids: Sequence[str] = ()) -> "pl.DataFrame":
     """`source` as a polars frame. A level of a pandas index is a column if it is `wanted`."""
     import polars as pl
 
@@ -36,7 +36,7 @@ def to_polars(source: Any, wanted: tuple[str, ...] = ()) -> "pl.DataFrame":
         levels = [name for name in source.index.names if name in wanted and name not in source]
         columns += [(name, source.index.get_level_values(name)) for name in levels]
     try:
-        return pl.DataFrame([_series(str(name), values) for name, values in columns])
+        return pl.DataFrame([_series(str(name), values, name in ids) for name, values in columns])
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise InputError(
             f"A table needs columns of one length, with different names: {error}"
@@ -48,7 +48,7 @@ def _is_from(source: object, library: str) -> bool:
     return any(isinstance(source, getattr(module, name, ())) for name in _FRAME_TYPES[library])
 
 
-def _series(name: str, values: Any) -> "pl.Series":
+def _series(name: str, values: Any, is_id: bool = False) -> "pl.Series":
     import polars as pl
 
     dtype = getattr(values, "dtype", None)
@@ -57,7 +57,7 @@ def _series(name: str, values: Any) -> "pl.Series":
     if hasattr(values, "cat"):
         levels = _series(name, values.cat.categories)
         picked = levels.gather(pl.Series(values.cat.codes.to_numpy()).replace(-1, None))
-        return picked.cast(pl.Categorical) if levels.dtype == pl.String else picked
+        return picked if is_id else picked.cast(pl.String).cast(pl.Categorical)
     if getattr(dtype, "tz", None) is not None:
         moments = values.to_numpy(dtype="datetime64[us]")
         return pl.Series(name, moments).dt.replace_time_zone("UTC")

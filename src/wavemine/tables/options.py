@@ -18,6 +18,11 @@ class Roles:
     exposure: str | None = None
     columns: tuple[str, ...] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by", _texts(self.by))
+        if self.columns is not None:
+            object.__setattr__(self, "columns", _texts(self.columns))
+
     @property
     def reserved(self) -> tuple[str, ...]:
         """The columns that are never measurements."""
@@ -71,10 +76,9 @@ class ReadOptions:
         for name, hint in get_type_hints(ReadOptions).items():
             value = getattr(self, name)
             if get_origin(hint) is tuple:
-                object.__setattr__(self, name, _texts(value))
-            elif value is not None and get_origin(first := get_args(hint)[0]) is Literal:
-                if value not in get_args(first):
-                    raise InputError(f"{name} must be one of {get_args(first)}, not {value!r}.")
+                object.__setattr__(self, name, _texts(() if value is None else value))
+            elif (choices := get_args(get_args(hint)[0])) and value not in (None, *choices):
+                raise InputError(f"{name} must be one of {choices}, not {value!r}.")
 
 
 def option(name: str, value: str) -> str:
@@ -84,7 +88,7 @@ def option(name: str, value: str) -> str:
 
 
 def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(str, [value] if isinstance(value, str | int | float) else value or ()))
+    return tuple(map(str, [value] if isinstance(value, str | int | float) else value))
 
 
 NO_ROLES = Roles()

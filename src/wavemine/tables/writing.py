@@ -13,10 +13,9 @@ import polars as pl
 from wavemine.core.arrays import Array
 from wavemine.core.atomic import PathLike, replacing
 from wavemine.core.errors import InputError
+from wavemine.tables.words import FORMULA
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson")
-# A spreadsheet runs a cell that starts like this, unless it is a plain number or follows a quote.
-FORMULA = r"'*\s*[=+\-@\t\r]"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 

@@ -1,0 +1,79 @@
+"""A source whose rows stay in their files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from wavemine.core.arrays import Ints
+from wavemine.core.columns import Columns
+from wavemine.core.parallel import thread_map
+from wavemine.core.rows import Part, Rows, sample_indices
+from wavemine.tables.conversion import Converter
+from wavemine.tables.pieces import Piece
+from wavemine.tables.survey import add_up
+
+RUNS = 16  # places from which a shuffled input is sampled; each costs a page of every column
+RUN_ROWS = 4096  # the fewest rows of a run, so that a difference of 5% between runs shows
+ORDERED = 4.0  # runs vary this much more than chance about once in ten million shuffled columns
+
+
+@dataclass(frozen=True)
+class StreamedSource:
+    pieces: Sequence[Piece]
+    converter: Converter
+    columns: Columns
+    n_rows: int
+    in_memory = False
+
+    def parts(self) -> Sequence[Part]:
+        return [partial(_read, self.converter, piece, None) for piece in self.pieces]
+
+    def sample(self, size: int, seed: int) -> Rows:
+        """Runs of rows from a few places if those look alike, and else a share of every piece."""
+        length = max(-(-size // RUNS), RUN_ROWS)
+        if len(self.pieces) >= RUNS:
+            places = np.linspace(0, len(self.pieces) - 1, RUNS).astype(int)
+            read = partial(_read, self.converter, limit=length)
+            runs = [run[:length] for run in thread_map(read, [self.pieces[p] for p in places])]
+            if sum(map(len, runs)) >= size * 0.9 and _are_alike(runs):
+                rows = Rows.concatenate(runs)
+                return rows[sample_indices(len(rows), size, seed)]
+        lengths = [piece.n_rows for piece in self.pieces]
+        starts = np.cumsum([0, *lengths])
+        # Where every line is a row, these are the very rows that a source in memory would give.
+        chosen = sample_indices(starts[-1], size * starts[-1] // max(self.n_rows, 1), seed)
+        shares = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
+        jobs = [
+            partial(_pick, self.converter, piece, share - start)
+            for piece, share, start in zip(self.pieces, shares, starts, strict=False)
+            if len(share)
+        ]
+        return Rows.concatenate(add_up(jobs, "Sampling")) if jobs else self.parts()[0]()[:0]
+
+
+def _read(converter: Converter, piece: Piece, limit: int | None) -> Rows:
+    return converter(piece.read(converter.names, limit))[1]
+
+
+def _pick(converter: Converter, piece: Piece, places: Ints) -> list[Rows]:
+    rows = _read(converter, piece, None)
+    return [rows[places[places < len(rows)]]]
+
+
+def _are_alike(runs: Sequence[Rows]) -> bool:
+    """Whether the runs could be random draws: a chi-squared test on each column's halves."""
+    if not all(map(len, runs)):
+        return False
+    rows, lengths = Rows.concatenate(runs), np.array([len(run) for run in runs])
+    others = [column for column in (rows.cloud, rows.target) if column is not None]
+    for column in (*rows.points.T, *others):
+        middle = np.sort(column[::16])[len(column) // 32]
+        for side in (column < middle, column > middle, np.isnan(column)):
+            counts = np.add.reduceat(side, np.cumsum(lengths) - lengths, dtype=np.int64)
+            share = counts.sum() / len(rows)
+            spread = ((counts - share * lengths) ** 2 / lengths).mean()
+            if spread > ORDERED * share * (1 - share):
+                return False
+    return True

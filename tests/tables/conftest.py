@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from wavemine.core.rows import Rows
+from wavemine.tables import ReadOptions, Roles, delimited, formats, inputs, open_table
+
+
+class Read:
+    """Everything that a table holds, in a form that `==` compares."""
+
+    def __init__(self, table):
+        self.table, self.notes = table, " ".join(table.notes)
+        self.rows = Rows.concatenate([part() for part in table.parts()])
+        self.kinds = {column.name: column.kind for column in table.columns}
+        self.values = {
+            column.name: [None if np.isnan(v) else _shown(column, v) for v in values.tolist()]
+            for column, values in zip(table.columns, self.rows.points.T, strict=True)
+        }
+        census = table.census
+        self.ids = None if census is None else census.ids[self.rows.cloud].tolist()
+        self.labels = None if census is None or census.labels is None else census.labels.tolist()
+
+    @property
+    def content(self):
+        return self.ids, self.labels, list(self.values.values())
+
+
+def _shown(column, value):
+    return value if column.kind == "number" else column.format(value)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Reads text or bytes as a file, or any other source as it is. Keywords are roles or options."""
+
+    def read(source, name="data.csv", like=None, **keywords):
+        if isinstance(source, str | bytes):
+            (tmp_path / name).write_bytes(source.encode() if isinstance(source, str) else source)
+            source = tmp_path / name
+        roles = {key: keywords.pop(key) for key in vars(Roles()) if key in keywords}
+        return Read(open_table(source, Roles(**roles), like=like, options=ReadOptions(**keywords)))
+
+    return read
+
+
+@pytest.fixture
+def stream_all(monkeypatch):
+    """Call it, and small files are treated as large ones are."""
+
+    def stream_all(piece_bytes=2000, piece_rows=100):
+        monkeypatch.setattr(inputs, "MEMORY_BYTES", 0)
+        monkeypatch.setattr(inputs, "GLIMPSE_VALUES", 100)
+        monkeypatch.setattr(delimited, "PIECE_BYTES", piece_bytes)
+        monkeypatch.setattr(formats, "PIECE_ROWS", piece_rows)
+
+    return stream_all

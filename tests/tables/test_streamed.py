@@ -1,0 +1,114 @@
+"""A large input, read in pieces, gives what it would give in memory."""
+
+import gzip
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+from wavemine import InputError
+from wavemine.core.rows import Rows
+from wavemine.tables import Roles, open_table, streamed
+
+
+@pytest.fixture
+def frame():
+    random, n = np.random.default_rng(0), 3000
+    ids = random.integers(0, 40, n)
+    return pl.DataFrame(
+        {
+            "id": [None if k == 0 else f'a "{k}",\nb' for k in ids],
+            "label": [f"l{k % 3}" if row > 2000 else None for row, k in enumerate(ids)],
+            "row": np.arange(n),
+            "x": random.normal(size=n),
+            "kind": ["rare" if row == 1777 else "uv"[row % 2] for row in range(n)],
+            "w": random.integers(0, 5, n),
+        }
+    )
+
+
+def write_gzip(frame, path):
+    path.write_bytes(gzip.compress(frame.write_csv().encode()))
+
+
+WRITERS = {
+    "csv": pl.DataFrame.write_csv,
+    "parquet": pl.DataFrame.write_parquet,
+    "csv.gz": write_gzip,
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_pieces_equal_memory(read, tmp_path, stream_all, frame, suffix):
+    for place, part in enumerate(frame.iter_slices(1100)):
+        WRITERS[suffix](part, tmp_path / f"{place}.{suffix}")
+    roles = {"by": "id", "label": "label", "weight": "w"}
+    held = read(tmp_path, **roles)
+    stream_all()
+    large = read(tmp_path, **roles)
+    assert held.table.in_memory and not large.table.in_memory
+    assert large.content == held.content
+    assert (large.table.columns, large.table.n_rows) == (held.table.columns, held.table.n_rows)
+    assert large.notes.split(", from")[0] == held.notes.split(", from")[0]
+    parts = pickle.dumps(large.table.parts())
+    assert len(parts) < 15_000
+    rows = Rows.concatenate([part() for part in pickle.loads(parts)])
+    np.testing.assert_array_equal(rows.cloud, held.rows.cloud)
+    np.testing.assert_array_equal(rows.weight, held.rows.weight)
+    outputs = [
+        pl.concat(found.table.annotated(lambda rows: {"twice": 2 * rows.points[:, 0]}))
+        for found in (held, large)
+    ]
+    assert outputs[0].drop("row").equals(outputs[1].drop("row"))
+
+
+@pytest.mark.parametrize(
+    ("usual", "late", "message"),
+    [("1.5", "oops", "row 1,779 .*'oops'"), ("7", '"1,234"', "row 1,779 .*--decimal")],
+)
+def test_a_late_surprise_is_never_misread(read, stream_all, usual, late, message):
+    stream_all(piece_bytes=500)
+    with pytest.raises(InputError, match=message):
+        read("k,x\n" + f"a,{usual}\n" * 1777 + f"a,{late}\n" + f"a,{usual}\n" * 1000, by="k")
+
+
+def test_a_late_change_of_date_order_is_refused(read, stream_all):
+    stream_all(piece_bytes=520)
+    rows = ["a,13/01/2024\n"] * 4000
+    rows[800:1000] = ["a,01/13/2024\n"] * 200
+    with pytest.raises(InputError, match="--dates"):
+        read("k,x\n" + "".join(rows), by="k")
+
+
+def test_a_late_decimal_and_a_late_class(read, stream_all):
+    stream_all(piece_bytes=500)
+    found = read("x,y\n" + "1,a\n" * 1777 + "1.5,b\n\n" + "1,a\n" * 1000, target="y")
+    assert (found.rows.points[1777, 0], found.rows.target[1777]) == (1.5, 1)
+    assert (found.table.classes, found.table.n_rows) == (("a", "b"), 2778)
+
+
+def test_a_sample_of_a_sorted_file_is_spread_over_all_of_it(tmp_path, stream_all):
+    pl.DataFrame({"t": np.arange(200_000) / 2}).write_parquet(path := tmp_path / "a.parquet")
+    held = open_table(path).sample(500, 3)
+    stream_all(piece_rows=10_000)
+    np.testing.assert_array_equal(open_table(path).sample(500, 3).points, held.points)
+
+
+def test_a_sample_of_a_shuffled_file_needs_no_full_pass(tmp_path, stream_all, monkeypatch):
+    x = np.random.default_rng(0).normal(size=200_000)
+    pl.DataFrame({"x": x}).write_parquet(path := tmp_path / "a.parquet")
+    stream_all(piece_rows=10_000)
+    monkeypatch.delattr(streamed, "add_up")
+    sample = open_table(path).sample(5000, 0).points
+    assert len(np.unique(sample)) == 5000
+    assert abs(sample.std() - 1) < 0.05
+
+
+def test_a_file_that_changes_between_passes(tmp_path, stream_all):
+    pl.DataFrame({"id": [1] * 300, "x": 0.5}).write_parquet(path := tmp_path / "a.parquet")
+    stream_all()
+    table = open_table(path, Roles(by=("id",)))
+    pl.DataFrame({"id": [2] * 300, "x": 0.5}).write_parquet(path)
+    with pytest.raises(InputError, match="was not there"):
+        table.parts()[0]()
