@@ -18,12 +18,16 @@ SEGMENTS = 16
 GENERATORS = {"Gaussians": wm.make_gaussians, "FinTime": wm.make_fintime}
 METHODS = {"DualWavelet": "dualwavelet", "NaiveSparse": "sparse", "NaiveDense": "dense"}
 DRAWS = 200
+BLUR = 0.15  # spreads the Gaussians over most buckets, wrapped round the unit cube
 FEW = 32  # coefficients: the "very small constant" of section 3.4
 
 
 @cache
 def collection(name: str) -> tuple[list[np.ndarray], np.ndarray]:
-    return GENERATORS[name]()
+    if name in GENERATORS:
+        return GENERATORS[name]()
+    (clouds, labels), random = wm.make_gaussians(400), np.random.default_rng(0)
+    return [random.normal(cloud, BLUR) % 1 for cloud in clouds], labels
 
 
 def trained(name: str, **options: object) -> wm.DMine:
@@ -113,8 +117,8 @@ def pair_timer(name: str, n: int | None = None, **options: object) -> partial:
 def quality(options: Namespace) -> None:
     """Figure 6."""
     counts, rows = 2 ** np.arange(4, 11), []
-    with figure("dmine-quality", 1, 2) as axes:
-        for axis, name in zip(axes, GENERATORS, strict=True):
+    with figure("dmine-quality", 1, 3) as axes:
+        for axis, name in zip(axes, [*GENERATORS, "Blurred Gaussians"], strict=True):
             exact = pair_timer(name, method="dense")()
             for label in "DualWavelet", "NaiveSparse":
                 times, errors = [], []

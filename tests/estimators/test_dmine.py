@@ -158,3 +158,9 @@ def test_damaged_coefficients_are_refused():
         dataclasses.replace(mined.kept, positions=mined.kept.positions + 64)
     with pytest.raises(DamagedModel):
         dataclasses.replace(mined, segments=16)
+
+
+def test_small_clouds_on_a_fine_grid_keep_more_than_the_constant():
+    clouds, labels = wm.make_gaussians(8, 50)
+    exact = wm.DMine(16, "dense").fit(clouds, labels).divergence(clouds)
+    np.testing.assert_allclose(wm.DMine(16).fit(clouds, labels).divergence(clouds), exact, rtol=0.2)

@@ -197,3 +197,8 @@ def test_a_damaged_surface_is_refused():
         dataclasses.replace(surface, kept=surface.kept + 1)
     with pytest.raises(DamagedModel):
         dataclasses.replace(surface.equations, entries=surface.equations.entries - 1)
+
+
+def test_a_target_of_text_is_refused():
+    with pytest.raises(wm.InputError, match="SurfaceClassifier"):
+        smoother().fit(pl.DataFrame({"a": [0.0, 0.5, 1.0], "y": ["u", "v", "u"]}), "y")

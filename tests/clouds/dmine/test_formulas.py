@@ -87,8 +87,8 @@ def test_truncation_follows_eqs_3_8_and_3_10(method):
     w, w_hat = haar(laplace(counts), 8, 2), haar(np.log(laplace(counts)), 8, 2)
     for plain, logs in zip(w, w_hat, strict=True):
         order = np.r_[0, 1 + np.argsort(-np.abs(plain[1:]))]
-        enough = np.cumsum(plain[order] ** 2) >= method.energy * plain @ plain
-        dropped = order[method.count or enough.argmax() + 1 :]
+        enough = np.cumsum(plain[order[1:]] ** 2) >= method.energy * plain[1:] @ plain[1:]
+        dropped = order[method.count or enough.argmax() + 2 :]
         plain[dropped] = logs[dropped] = 0
     wp, wp_hat, wq, wq_hat = w[:, None], w_hat[:, None], w, w_hat
     f = (wp - wq_hat) ** 2 + (wq - wp_hat) ** 2 - (wp - wp_hat) ** 2 - (wq - wq_hat) ** 2

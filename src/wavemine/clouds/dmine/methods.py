@@ -48,7 +48,8 @@ class Method:
         """I_p holds the largest coefficients of W_p, and Ŵ_p is kept at the same positions.
 
         The constant term is always among them. It cancels in d_SKL when both clouds keep it, but
-        is nearly all of Ŵ_p, and would swamp the sum if only one did.
+        is nearly all of Ŵ_p, and would swamp the sum if only one did. The share of energy is
+        taken among the others: on a fine grid, a small cloud would else keep nothing but that term.
         """
         return Coefficients(both.shape[2], *self._largest(both, forced=1))
 
@@ -79,7 +80,7 @@ class Method:
         energies = np.square(both[0], dtype=np.float32)
         ranked = np.sort(energies[:, forced:])
         if self.count is None:
-            goals = self.energy * np.vecdot(both[0], both[0]) - energies[:, :forced].sum(axis=1)
+            goals = self.energy * np.vecdot(both[0, :, forced:], both[0, :, forced:])
             sizes = np.empty(n, np.int64)
             _count_to_goal(ranked, goals, sizes)
         else:
