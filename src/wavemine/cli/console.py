@@ -27,7 +27,7 @@ def say(*lines: str) -> None:
 
 def say_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, with numbers to the right."""
-    cells = [[printable(cell) for cell in row] for row in [header, *rows]]
+    cells = [[_cell(value) for value in row] for row in [header, *rows]]
     columns = [_padded(column) for column in zip(*cells, strict=True)]
     say(*(("  " + "  ".join(row)).rstrip() for row in zip(*columns, strict=True)))
 
@@ -68,6 +68,10 @@ def _bar(bars: Progress, description: str, total: float | None) -> Iterator[prog
         bars.remove_task(task)
         if not bars.tasks and not bars.disable:
             bars.stop()  # so that the summary is not printed under a live display
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else printable(value)
 
 
 def _padded(column: Sequence[str]) -> list[str]:

@@ -7,6 +7,12 @@ from pathlib import Path
 
 from wavemine.cli.console import notify, progress_bars
 from wavemine.core.errors import InputError, Notice
+from wavemine.tables import ReadOptions, expand_paths
+
+
+def input_paths(files: Sequence[str], reading: ReadOptions) -> list[Path]:
+    """Every file that the command will read."""
+    return [*expand_paths(files), *filter(None, [reading.labels])]
 
 
 @contextmanager
@@ -16,7 +22,7 @@ def job(
     scheduler: str | None = None,
     quiet: bool = False,
 ) -> Iterator[None]:
-    """Run a command's work. `inputs` are real paths, with globs and folders already expanded."""
+    """Run a command's work. `inputs` are real paths, as `input_paths` gives them."""
     from wavemine.core.cluster import on_cluster
     from wavemine.core.kernel import on_first_compile
 

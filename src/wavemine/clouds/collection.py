@@ -32,7 +32,7 @@ class Clouds:
     @staticmethod
     def from_arrays(arrays: Sequence[Floats], columns: Columns) -> "Clouds":
         source = ListedSource(arrays, columns)
-        return Clouds(source, Census(("cloud",), np.arange(len(arrays)), np.diff(source.offsets)))
+        return Clouds(source, Census((), np.arange(len(arrays)), np.diff(source.offsets)))
 
     @property
     def ids(self) -> Array:

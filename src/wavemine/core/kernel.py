@@ -28,10 +28,11 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: F, **options: bool) -> F:
     """Compile `function` at its first call, and keep the result on disk where that is possible."""
+    settings: dict[str, Any] = _OPTIONS | options
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        return cast(F, numba.njit(cache=True, **settings)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+        return cast(F, numba.njit(**settings)(function))
 
 
 def lean_kernel(function: F) -> F:

@@ -1,0 +1,39 @@
+"""Reading clouds, and finding those that the command line names."""
+
+from difflib import get_close_matches
+
+import numpy as np
+
+from wavemine.cli.options import split_names
+from wavemine.clouds.collection import Clouds
+from wavemine.core.arrays import Array, Mask
+from wavemine.core.census import as_text
+from wavemine.core.errors import InputError
+from wavemine.estimators.cloud_input import open_clouds
+from wavemine.tables import ReadOptions, Roles
+
+
+def read(
+    files: list[str],
+    by: str,
+    columns: str | None,
+    label: str | None,
+    weight: str | None,
+    reading: ReadOptions,
+) -> Clouds:
+    roles = Roles(
+        by=split_names(by) or (), label=label, weight=weight, columns=split_names(columns)
+    )
+    return open_clouds(files, roles, reading)
+
+
+def named(keys: Array, name: str, what: str) -> Mask:
+    """Where ids or labels read as `name`. An id of several columns is written a,b."""
+    texts = ["" if key is None else as_text(key) for key in keys.tolist()]
+    for spellings in (name,), (f"{name}.0", name.capitalize(), name.strip()):
+        found = np.array([text in spellings for text in texts])
+        if found.any():
+            return found
+    distinct = list(dict.fromkeys(filter(None, texts[:10_000])))
+    hints = get_close_matches(name, distinct) or distinct[:5]
+    raise InputError(f"No cloud has the {what} {name!r}. There are, for example: {hints}.")

@@ -1,0 +1,69 @@
+"""Kernels that pick near vectors without sorting all of them."""
+
+import numpy as np
+
+from wavemine.clouds.space import squared_norms
+from wavemine.core.arrays import Floats, Ints
+from wavemine.core.kernel import lean_kernel
+
+STRIDE = 64  # values tested together, since nearly all fail
+
+
+def nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
+    """For each query, the `count` nearest vectors, nearest first."""
+    return smallest((-2 * queries) @ vectors.T, squared_norms(vectors), count)
+
+
+def smallest(products: Floats, norms: Floats, count: int) -> Ints:
+    """For each row, the places of the `count` least of `products + norms`, least first."""
+    places = np.zeros((len(products), min(count, len(norms))), np.int64)
+    _smallest(products, norms, places, np.empty(places.shape[1], np.float32))
+    return places
+
+
+def at_most(products: Floats, norms: Floats, limit: float) -> Ints:
+    """The places in one row at which `products + norms` is at most `limit`."""
+    return np.flatnonzero(products + norms <= limit)
+
+
+def pair_distances(first: Floats, rows: Ints, second: Floats, others: Ints) -> Floats:
+    """The squared distance of each `first[rows[i]]` from `second[others[i]]`."""
+    distances = np.empty(len(rows))
+    _pair_distances(
+        first, np.ascontiguousarray(rows), second, np.ascontiguousarray(others), distances
+    )
+    return distances
+
+
+@lean_kernel
+def _smallest(products: Floats, norms: Floats, places: Ints, values: Floats) -> None:
+    last = len(values) - 1
+    for row in range(len(products)):
+        for slot in range(len(values)):
+            values[slot] = np.inf
+        for start in range(0, len(norms), STRIDE):
+            some, their_norms = products[row, start : start + STRIDE], norms[start : start + STRIDE]
+            limit, any_less = values[last], False
+            for at in range(len(some)):
+                any_less |= some[at] + their_norms[at] < limit
+            if not any_less:
+                continue
+            for at in range(len(some)):
+                value, slot = some[at] + their_norms[at], last
+                if value < values[last]:
+                    while slot > 0 and values[slot - 1] > value:
+                        values[slot], places[row, slot] = values[slot - 1], places[row, slot - 1]
+                        slot -= 1
+                    values[slot], places[row, slot] = value, start + at
+
+
+@lean_kernel
+def _pair_distances(
+    first: Floats, rows: Ints, second: Floats, others: Ints, distances: Floats
+) -> None:
+    for pair in range(len(rows)):
+        one, other = first[rows[pair]], second[others[pair]]
+        total = 0.0
+        for cell in range(len(one)):
+            total += (np.float64(one[cell]) - np.float64(other[cell])) ** 2
+        distances[pair] = total

@@ -1,0 +1,75 @@
+"""What the cloud estimators share."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from wavemine.clouds.miner import Miner
+from wavemine.clouds.space import Space
+from wavemine.clouds.tally import Tally
+from wavemine.core.columns import Columns
+from wavemine.core.errors import InputError
+from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.saving import Saveable
+from wavemine.tables import Roles
+
+
+class CloudEstimator(Saveable, BaseEstimator):
+    """`X` is a `Clouds`, or a list of (points, columns) arrays or frames."""
+
+    model_: Any
+    random_state: Any
+
+    @property
+    def columns_(self) -> Columns:
+        """The columns that new data must have."""
+        check_is_fitted(self)
+        return self._space.columns
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_)
+
+    @property
+    def roles_(self) -> Roles:
+        """The id and weight columns that the fitted clouds were read with."""
+        space = getattr(self.model_, "space", None)  # D-Mine has none
+        return Roles() if space is None else Roles(by=space.by, weight=space.weight)
+
+    @property
+    def miner_(self) -> Miner:
+        """The fitted model, in the form that streams and commands apply."""
+        check_is_fitted(self)
+        return Miner.of(self.model_)
+
+    @property
+    def _space(self) -> Space:
+        return self.model_.space
+
+    def _tally(self, X: Any) -> Tally:
+        clouds = as_clouds(X, self.columns_)
+        return self._space.tally(clouds)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
+        return tags
+
+
+def check_count(name: str, value: Any, most: int, why: str) -> int:
+    """A whole number from 1 to `most`."""
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(
+            f"{name} must be a whole number from 1 to {most:,} ({why}), not {value!r}."
+        )
+    return int(value)

@@ -1,0 +1,61 @@
+"""`compare` and `explain`."""
+
+from typing import Any
+
+import numpy as np
+
+from wavemine.clouds.collection import Clouds
+from wavemine.clouds.comparing import compare_clouds
+from wavemine.clouds.comparison import Comparison
+from wavemine.clouds.explaining import Explainer
+from wavemine.clouds.joining import join
+from wavemine.clouds.regions import Region
+from wavemine.clouds.space import fit_space
+from wavemine.core.blas import one_blas_thread
+from wavemine.core.errors import InputError
+from wavemine.estimators.cloud_input import as_clouds
+from wavemine.tables import is_frame
+
+
+def compare(
+    a: Any, b: Any, *, names: tuple[str, str] = ("A", "B"), random_state: int = 0
+) -> Comparison:
+    """Test whether two clouds, or two collections of clouds, differ, and say where.
+
+    A cloud is an array, a frame or a collection of one. Two clouds are tested by permuting points,
+    which takes their rows to be independent. Collections are tested by permuting whole clouds.
+    """
+    first, second = _collection(a), _collection(b)
+    both = join(first, second)
+    return compare_clouds(both, np.arange(len(both)) < len(first), names, random_state)
+
+
+@one_blas_thread()
+def explain(X: Any, members: Any, *, random_state: int = 0) -> tuple[Region, ...]:
+    """The regions that set some clouds of `X` apart from the rest, the best first.
+
+    `members` is one index, for an outlier, or a mask or indices, for a cluster or a class.
+    """
+    clouds = as_clouds(X)
+    try:
+        chosen = np.unique(np.arange(len(clouds))[members])
+    except IndexError as error:
+        raise InputError(f"members must be an index, indices or a mask into X: {error}") from error
+    space, tally = fit_space(clouds, random_state)
+    explainer = Explainer(space, clouds, random_state)
+    if len(chosen) == 1:
+        return explainer.outliers(tally, chosen)[0].regions
+    return explainer.group(chosen)
+
+
+def _collection(given: Any) -> Clouds:
+    """Tell a cloud from a collection by what its first item is: a number, a point or a cloud."""
+    if is_frame(given):
+        return as_clouds([given])
+    if isinstance(given, Clouds | str) or not hasattr(given, "__len__") or len(given) == 0:
+        return as_clouds(given)
+    first = next(iter(given))
+    depth = 2 if is_frame(first) else np.ndim(first)
+    if depth == 0:
+        return as_clouds([np.asarray(given)[:, None]])
+    return as_clouds([given] if depth == 1 else given)

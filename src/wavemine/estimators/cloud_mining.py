@@ -1,0 +1,41 @@
+"""The work of the cloud commands, by the default method or the D-Mine paper's."""
+
+from dataclasses import replace
+
+from wavemine.clouds.collection import Clouds
+from wavemine.clouds.findings import Findings, HeldOut
+from wavemine.clouds.miner import class_answers
+from wavemine.clouds.mining import Task, apply_miner
+from wavemine.core.blas import one_blas_thread
+from wavemine.core.errors import InputError
+from wavemine.estimators.cloud_base import CloudEstimator
+from wavemine.estimators.cloud_input import check_labels
+from wavemine.estimators.cloud_miner import CloudMiner
+from wavemine.estimators.dmine import DMine
+
+
+def mine_clouds(
+    clouds: Clouds, n_clusters: int | None, task: Task, method: str, describe: bool
+) -> tuple[CloudEstimator, Findings]:
+    """The model to save, and what was found."""
+    miner = CloudMiner(n_clusters, task, describe)
+    if method != "dmine":
+        return miner, miner.fit(clouds).findings_
+    if clouds.census.labels is None or task == "regress":
+        raise InputError("D-Mine is a classifier. Give --label a column of classes.")
+    labels, labelled = check_labels(clouds.labels, len(clouds))
+    dmine = DMine().fit(clouds, clouds.labels)
+    answers = class_answers(dmine.classes_, dmine.held_out_proba())
+    found = miner.fit(Clouds(clouds.source, replace(clouds.census, labels=None))).findings_
+    held_out = HeldOut(labels, answers["predicted"][labelled], is_numeric=False)
+    return dmine, replace(found, clouds=clouds, answers=answers | found.answers, held_out=held_out)
+
+
+@one_blas_thread()
+def apply_model(model: CloudEstimator, clouds: Clouds) -> Findings:
+    if isinstance(model, DMine):
+        return Findings(clouds, class_answers(model.classes_, model.predict_proba(clouds)))
+    miner = model.miner_
+    if not (miner.learner or miner.clusters or miner.outliers):
+        raise InputError(f"A {type(model).__name__} predicts nothing. Use it from Python.")
+    return apply_miner(miner, clouds, seed=0)
