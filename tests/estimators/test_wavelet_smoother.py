@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import (
+    check_estimator,
+    check_sample_weight_equivalence_on_dense_data,
+)
 
 import wavemine as wm
 from wavemine.core import rows
@@ -40,7 +43,9 @@ def assert_same(first, second, queries=QUERIES):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_contract(monkeypatch):
-    monkeypatch.setattr(grids, "DEFAULT_UNKNOWNS", 100)  # only for speed
+    # The check that is sensitive to rounding runs on the default grid, and the rest on a quick one.
+    check_sample_weight_equivalence_on_dense_data("WaveletSmoother", wm.WaveletSmoother())
+    monkeypatch.setattr(grids, "DEFAULT_UNKNOWNS", 100)
     check_estimator(wm.WaveletSmoother())
 
 

@@ -12,7 +12,7 @@ from wavemine.surfaces.wavelet.equations import Equations
 from wavemine.surfaces.wavelet.grid import System
 
 ALPHA_STEP = 10.0  # the likelihood is close to a parabola in log α across a decade
-MAX_STEPS = 8  # further from the balance of the two matrices, rounding hides the smaller
+MAX_STEPS = 6  # further from the balance of the two matrices, rounding shows in the surface
 ROUNDING = 1e-13  # the share of yᵀy below which a residual is only rounding
 
 
