@@ -31,7 +31,7 @@ def _shown(column, value):
 
 @pytest.fixture
 def read(tmp_path):
-    """Reads text or bytes as a file, or any other source as it is. Keywords are roles or options."""
+    """Reads text or bytes as a file, or another source as it is. Keywords are roles or options."""
 
     def read(source, name="data.csv", like=None, **keywords):
         if isinstance(source, str | bytes):

@@ -117,7 +117,7 @@ def test_numbers_as_names(read):
 
 
 def test_a_misspelt_name_that_is_also_a_value_is_no_header(read):
-    with pytest.raises(InputError, match="no column 'a'.*'id', 'x'"):
+    with pytest.raises(InputError, match=r"no column 'a'.*'id', 'x'"):
         read("id,x\na,1\nb,2\na,3\n", by="a")
 
 

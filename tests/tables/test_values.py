@@ -103,7 +103,7 @@ def test_day_against_month(read):
         read(column("01/01/2024", "01/02/2024"), by="k")
     assert read(column("01/02/2024"), by="k", dates="day-first").values["v"] == ["2024-02-01"]
     assert read(column("01/02/2024", "01/13/2024"), by="k").values["v"][0] == "2024-01-02"
-    with pytest.raises(InputError, match="holds dates, but row 4 .*'2024-02-30'"):
+    with pytest.raises(InputError, match=r"holds dates, but row 4 .*'2024-02-30'"):
         read(column("2024-02-27", "2024-02-28", "2024-02-30"), by="k")
 
 
@@ -156,7 +156,7 @@ def test_targets(read):
 
 @pytest.mark.parametrize("bad", ["-1", "", "inf"])
 def test_bad_weights_name_the_row(read, bad):
-    with pytest.raises(InputError, match="weight 'w' .* row 4 of"):
+    with pytest.raises(InputError, match=r"weight 'w' .* row 4 of"):
         read(f"x,w\n1,2\n\n1,{bad}\n", weight="w")
 
 

@@ -63,9 +63,15 @@ class Converter:
 
 def _matrix(columns: list[pl.Series]) -> Floats:
     """Column-major, with NaN for what is missing or infinite."""
-    matrix = pl.DataFrame([c.alias(str(place)) for place, c in enumerate(columns)]).to_numpy()
-    infinite = np.isinf(matrix)
-    return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
+    is_single = all(column.dtype == pl.Float32 for column in columns)
+    matrix = np.empty((len(columns), len(columns[0])), np.float32 if is_single else np.float64)
+    for free, column in zip(matrix, columns, strict=True):
+        for chunk in column.get_chunks():  # short enough to be checked while in the cache
+            values, free = free[: len(chunk)], free[len(chunk) :]
+            values[:] = chunk.to_numpy()
+            if (infinite := np.isinf(values)).any():
+                values[infinite] = np.nan
+    return matrix.T
 
 
 def _refuse(bad: Mask, role: str, name: str, chunk: Chunk) -> None:

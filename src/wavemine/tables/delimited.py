@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -153,7 +154,7 @@ def find_separator(lines: Sequence[str], options: ReadOptions) -> str:
     return (found and found.delimiter) or ","
 
 
-def split_cells(lines: Iterator[str], separator: str, strict: bool) -> "csv._reader":
+def split_cells(lines: Iterator[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

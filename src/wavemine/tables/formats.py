@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -111,12 +112,21 @@ def _open_columnar(path: Path, request: Request) -> Sheet:
 def _scan(path: Path) -> pl.LazyFrame | None:
     """None unless the file can be read from any row."""
     if format_of(path) == "parquet":
-        return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        status = path.stat()
+        return _scan_parquet(path.absolute(), (status.st_ino, status.st_size, status.st_ctime_ns))
     if format_of(path) == "arrow":
         with path.open("rb") as file:
             if file.read(6) == b"ARROW1":
                 return pl.scan_ipc(path, glob=False, hive_partitioning=False)
     return None
+
+
+@lru_cache(maxsize=32)
+def _scan_parquet(path: Path, version: tuple[int, ...]) -> pl.LazyFrame:
+    """A scan keeps the file's footer, whose size grows with the file: parse it once for all."""
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    scan.collect_schema()
+    return scan
 
 
 def _length(scan: pl.LazyFrame) -> int:

@@ -72,7 +72,7 @@ def infer(chunk: Chunk, name: str, notation: Notation, optional: bool) -> Readin
         return f"it is text with over {MAX_CATEGORIES:,} different values"
     if optional and count >= UNIQUE_ROWS:
         absent = raw.is_in(distinct.filter(words.is_null()).implode()).fill_null(True)
-        if count > UNIQUE_SHARE * (len(raw) - absent.sum()):
+        if count > UNIQUE_SHARE * len(raw.filter(~absent)):
             return "it is text that differs in nearly every row"
     return replace(
         read_as(chunk, name, field.with_categories(distinct).column, notation), notes=notes

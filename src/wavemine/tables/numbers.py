@@ -50,7 +50,8 @@ def parse_numbers(
     bare = _bare(text)
     fits = _fits(bare)
     shown = _marks_shown(fits)
-    mark = options.decimal or (None if len(shown) == 2 else next(iter(shown), hint))
+    seen = None if len(shown) == 2 else next(iter(shown), hint)
+    mark = options.decimal or seen
     if mark is None:
         doubted = "[.,]" if doubt_point or shown else ","
         unclear = (fits["."] & fits[","] & bare.str.contains(doubted)).arg_true()

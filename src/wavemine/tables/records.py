@@ -28,7 +28,7 @@ def open_json(path: Path, request: Request) -> Sheet:
 
 def flattened(record: dict[str, Any], depth: int = MAX_DEPTH) -> dict[str, Any]:
     """{"a": {"b": 1}} as {"a.b": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict) and depth:
             flat |= {f"{name}.{key}": inner for key, inner in flattened(value, depth - 1).items()}

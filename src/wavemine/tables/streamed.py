@@ -67,7 +67,9 @@ def _are_alike(runs: Sequence[Rows]) -> bool:
     if not all(map(len, runs)):
         return False
     rows, lengths = Rows.concatenate(runs), np.array([len(run) for run in runs])
-    others = [column for column in (rows.cloud, rows.target) if column is not None]
+    # Clouds are numbered as they appear, so only the last bit of a number is free of the order.
+    odd = None if rows.cloud is None else rows.cloud & 1
+    others = [column for column in (odd, rows.target) if column is not None]
     for column in (*rows.points.T, *others):
         middle = np.sort(column[::16])[len(column) // 32]
         for side in (column < middle, column > middle, np.isnan(column)):
