@@ -30,7 +30,7 @@ _MODULES = {
     "DMine": "estimators.dmine",
     "make_fintime": "clouds.dmine.generators",
     "make_gaussians": "clouds.dmine.generators",
-    "SurfaceClassifier": "estimators.surface",
+    "SurfaceClassifier": "estimators.surface_classifier",
     "SurfaceRegressor": "estimators.surface",
     "WaveletSmoother": "estimators.wavelet_smoother",
 }

@@ -33,7 +33,7 @@ class Column:
     def __post_init__(self) -> None:
         require(self.kind in ("number", "category", "date"), "a column has an unknown kind")
 
-    def format(self, value: float) -> str:
+    def format(self, value: float, digits: int = 15) -> str:
         """A value as the user would write it."""
         if np.isnan(value):
             return "missing"
@@ -42,7 +42,7 @@ class Column:
         if self.kind == "date":
             moment = _EPOCH + timedelta(seconds=float(value))
             return moment.strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
-        return f"{value + 0.0:,.15g}"
+        return f"{value + 0.0:,.{digits}g}"
 
 
 Columns: TypeAlias = tuple[Column, ...]

@@ -21,7 +21,7 @@ _MODULES = {
     "CloudStream": "cloud_stream",
     "DMine": "dmine",
     "SurfaceRegressor": "surface",
-    "SurfaceClassifier": "surface",
+    "SurfaceClassifier": "surface_classifier",
     "WaveletSmoother": "wavelet_smoother",
 }
 

@@ -27,6 +27,16 @@ def training_source(
     `X` is an array or a frame, with arrays for the rest; or a path, glob or frame, with the names
     of its columns for the rest; or an opened `Source` alone. `columns` are a fitted model's.
     """
+    source = opened_source(estimator, X, y, sample_weight, exposure, columns)
+    if getattr(source, "classes", None):
+        raise InputError("The target holds categories, not numbers. Use SurfaceClassifier.")
+    return source if columns is None else matched(source, columns)
+
+
+def opened_source(
+    estimator: object, X: Any, y: Any, sample_weight: Any, exposure: Any, columns: Columns | None
+) -> Source:
+    """As `training_source`, but not yet matched to `columns`, and the target may be classes."""
     if _is_source(X):
         if not (y is None and sample_weight is None and exposure is None):
             raise InputError("An opened table already has its target and weights. Pass it alone.")
@@ -48,14 +58,19 @@ def training_source(
             exposure=_amounts("exposure", exposure, len(rows)),
         )
         source = MemorySource(rows, given)
-    return source if columns is None else matched(source, columns)
+    return source
 
 
-def query_source(estimator: object, X: Any, columns: Columns) -> Source:
+def query_source(estimator: object, X: Any, columns: Columns, exposure: Any = None) -> Source:
     """An array, frame, path, glob or opened `Source`, with a fitted model's columns."""
-    if tables.is_path(X):
-        X = tables.open_table(X, like=_named(columns))
-    return matched(X if _is_source(X) else MemorySource(*_points(estimator, X, columns)), columns)
+    if tables.is_path(X) or (tables.is_frame(X) and isinstance(exposure, str)):
+        if not isinstance(exposure, str | None):
+            raise InputError("Give the exposure as the name of one of the table's columns.")
+        X = tables.open_table(X, tables.Roles(exposure=exposure), like=_named(columns))
+    elif not _is_source(X):
+        rows, given = _points(estimator, X, columns)
+        X = MemorySource(replace(rows, exposure=_amounts("exposure", exposure, len(rows))), given)
+    return matched(X, columns)
 
 
 def _is_source(X: Any) -> bool:

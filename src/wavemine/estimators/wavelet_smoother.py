@@ -62,8 +62,6 @@ class WaveletSmoother(RegressorMixin, Saveable, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`X` is an array or a frame; or a path or glob, with `y` the name of the target."""
         source = training_source(self, X, y, sample_weight)
-        if getattr(source, "classes", None):
-            raise InputError("The target holds categories, not numbers. Use SurfaceClassifier.")
         d = len(source.columns)
         self.model_ = WaveletSurface.fit(source, self._grid(d), self._box(d), self._alpha())
         return self

@@ -1,0 +1,91 @@
+"""The summary of `wavemine smooth`."""
+
+from typing import Any
+
+from wavemine.cli.console import notify, say, say_table
+from wavemine.estimators.surface_findings import surface_findings
+from wavemine.estimators.wavelet_smoother import WaveletSmoother
+from wavemine.surfaces.events import DIGITS
+from wavemine.surfaces.findings import COVERAGE, HeldOut, SurfaceFindings
+from wavemine.tables import Table
+
+SHOWN_EFFECTS = 8
+SHOWN_EVENTS = 5
+SHOWN_COLUMNS = 4  # of an unexplained row: those with the largest effects
+LEAST_SHARE = 0.0005  # rounds to 0.1%
+
+
+def say_surface(model: Any, table: Table, in_full: bool) -> None:
+    """Everything on standard output; or, beside a table of results, only the notes, as notices."""
+    if not in_full:
+        for note in table.notes:
+            notify(note)
+        if isinstance(held := getattr(model, "held_out_", None), HeldOut):
+            notify(_error(held))
+        return
+    names = ", ".join(column.name for column in table.columns)
+    about = "" if table.in_memory else "about "
+    say(f"Read {about}{table.n_rows:,} rows, with the columns {names}.", *table.notes)
+    if isinstance(model, WaveletSmoother):
+        say(
+            f"Fitted {table.roles.target} with {model.n_unknowns_:,} wavelets up to level "
+            f"{model.level_}, and alpha {model.alpha_:.3g}."
+        )
+        return
+    for findings in surface_findings(model, table):
+        _say_fit(findings, is_class=bool(table.classes))
+        _say_effects(findings)
+        _say_events(findings)
+
+
+def _say_fit(findings: SurfaceFindings, is_class: bool) -> None:
+    held = findings.held_out
+    say("", f"Fitted {findings.target} on {findings.n_fitted:,} rows, with {findings.method}.")
+    if is_class:
+        rows = f"{len(held.observed):,} held-out rows"
+        say(f"Of {rows}, {held.accuracy:.1%} are on the right side of even odds.")
+    else:
+        say(_error(held), f"Intervals of {COVERAGE:.0%} cover {held.covered:.1%} of them.")
+
+
+def _error(held: HeldOut) -> str:
+    return (
+        f"On {len(held.observed):,} held-out rows, the error is {held.error:.4g} "
+        f"(root mean square) and R² is {held.explained:z.3f}."
+    )
+
+
+def _say_effects(findings: SurfaceFindings) -> None:
+    shares = list(findings.effects.shares.items())[:SHOWN_EFFECTS]
+    if not any(share for _, share in shares):
+        return say("", "No column explains any of the variation.")
+    shares.append(("the rest", 1 - sum(share for _, share in shares)))
+    say("", "Shares of the surface's variation:")
+    say_table(["effect", "share"], [(n, f"{s:.1%}") for n, s in shares if s >= LEAST_SHARE])
+
+
+def _say_events(findings: SurfaceFindings) -> None:
+    events, searched = findings.events, findings.n_searched
+    among = "" if searched is None else f", in a sample of {searched:,} rows"
+    if not len(events.rows) and not events.regions:
+        return say("", f"No row or region stands out from the surface{among}.")
+    if events.regions:
+        say("", f"Regions that stand out{among}: {len(events.regions):,}")
+        shown = events.regions[:SHOWN_EVENTS]
+        say_table(["where", "rows", "excess"], [(r, r.n_rows, f"{r.excess:+.3g}") for r in shown])
+    if len(events.rows):
+        say("", f"Rows that the surface does not explain{among}: {len(events.rows):,}")
+        columns = [effect.columns[0] for effect in findings.effects.main[:SHOWN_COLUMNS]]
+        places = sorted(map(findings.columns.index, columns))
+        header = ["row", *(findings.columns[p].name for p in places), "observed", "predicted"]
+        rows = [
+            [
+                f"{events.rows[event] + 1:,}",
+                *(findings.columns[p].format(events.points[event, p], DIGITS) for p in places),
+                f"{events.observed[event]:.6g}",
+                f"{events.predicted[event]:.6g}",
+            ]
+            for event in range(min(len(events.rows), SHOWN_EVENTS))
+        ]
+        first = int(searched is not None)  # a sample's row numbers are not the input's
+        say_table(header[first:], [row[first:] for row in rows])

@@ -1,0 +1,101 @@
+"""What an engine provides. Losses, intervals, effects and events are written over this alone."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from wavemine.core.archive import require, require_array, stored
+from wavemine.core.arrays import Floats
+
+LEAST_NOISE = 1e-13  # of the target's mean square: below this, a sum of squares is all rounding
+
+
+@stored("surface.equations")
+@dataclass
+class Equations:
+    """The normal equations of a weighted least-squares fit. They add over any split of the rows."""
+
+    gram: Floats  # ΦᵀWΦ, in the basis's own layout
+    moments: Floats  # ΦᵀWy
+    squares: float = 0.0  # yᵀWy
+    count: float = 0.0  # of observations, which is the sum of their weights
+    rows: int = 0
+
+    def __post_init__(self) -> None:
+        require_array(self.moments, np.float64, None)
+        require_array(self.gram, np.float64, len(self.moments), None)
+        require(self.squares >= 0 and self.count >= 0, "a sum of squares is negative")
+
+    def absorb(self, other: "Equations") -> "Equations":
+        """Add `other` in place."""
+        self.gram += other.gram
+        self.moments += other.moments
+        self.squares += other.squares
+        self.count += other.count
+        self.rows += other.rows
+        return self
+
+    def unexplained(self, coefficients: Floats) -> float:
+        """The residual sum of squares plus the penalty, at a solution."""
+        return max(self.squares - coefficients @ self.moments, LEAST_NOISE * self.squares, 1e-100)
+
+
+class Basis(Protocol):
+    """A frozen set of functions of (d, n) unit coordinates, with a penalty on their roughness."""
+
+    takes_missing: ClassVar[bool]  # if not, rows with a missing coordinate are left out
+
+    @property
+    def gram_shape(self) -> tuple[int, int]:
+        """The first entry is the number of functions."""
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """Those on which the functions depend."""
+
+    def values(self, unit: Floats, coefficients: Floats) -> Floats: ...
+
+    def accumulate(self, sums: Equations, unit: Floats, target: Floats, weight: Floats) -> None:
+        """Add rows to the Gram matrix and the moments of `sums`."""
+
+    def solve(self, sums: Equations, least_noise: float) -> tuple["Basis", Floats]:
+        """These functions with their penalty tuned to `sums`, and their coefficients."""
+
+    def leverage(self, sums: Equations) -> "Leverage":
+        """A function that gives the variance of the fit, over that of one observation."""
+
+    def coarser(self) -> "Basis":
+        """A much smaller basis, for broad trends."""
+
+
+class Leverage(Protocol):
+    def __call__(self, unit: Floats) -> Floats: ...
+
+
+def no_equations(basis: Basis) -> Equations:
+    return Equations(np.zeros(basis.gram_shape), np.zeros(basis.gram_shape[0]))
+
+
+def equations_of(basis: Basis, unit: Floats, target: Floats, weight: Floats) -> Equations:
+    """The equations of rows in memory, each of which is one observation."""
+    sums = no_equations(basis)
+    basis.accumulate(sums, unit, target, weight)
+    sums.squares, sums.count = float(weight @ target**2), float(len(target))
+    return sums
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A basis that was chosen on some rows, with their equations and its solution."""
+
+    basis: Basis
+    coefficients: Floats
+    sums: Equations
+
+    def values(self, unit: Floats) -> Floats:
+        return self.basis.values(unit, self.coefficients)
+
+
+def fitted(basis: Basis, sums: Equations, least_noise: float = 0.0) -> Fit:
+    return Fit(*basis.solve(sums, least_noise), sums)

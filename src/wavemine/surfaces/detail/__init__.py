@@ -1,0 +1,1 @@
+"""Local levels of hat functions, which add the fine detail that an engine leaves."""

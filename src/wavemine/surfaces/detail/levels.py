@@ -1,0 +1,38 @@
+"""The sum of a surface's local levels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavemine.core.archive import require, require_array, stored
+from wavemine.core.arrays import Floats, Ints
+from wavemine.surfaces.axes import Axes
+from wavemine.surfaces.detail.lattice import Level
+
+
+@stored("surface.detail")
+@dataclass(frozen=True)
+class Detail:
+    """A lattice's axes are places in `used`, which lists axes of `axes`."""
+
+    axes: Axes
+    used: Ints
+    levels: tuple[Level, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_array(self.used, np.int64, None)
+        require(((self.used >= 0) & (self.used < 3 * len(self.axes.fill))).all(), "a bad axis")
+        require(all(v.lattice.axes.max() < len(self.used) for v in self.levels), "a bad lattice")
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        used = {int(axis) // 3 for level in self.levels for axis in self.used[level.lattice.axes]}
+        return tuple(sorted(used))
+
+    def values(self, unit: Floats) -> Floats:
+        values = np.zeros(unit.shape[1])
+        if self.levels:
+            coordinates = self.axes.coordinates(unit, self.used)
+            for level in self.levels:
+                values += level.values(coordinates)
+        return values

@@ -1,0 +1,83 @@
+"""The box that holds the data. Engines see only coordinates in it, so units never matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavemine.core.archive import require, require_array, stored
+from wavemine.core.arrays import Floats, Mask
+from wavemine.core.columns import Columns
+from wavemine.core.kernel import kernel_input, lean_kernel
+
+STRAY_SHARE = 0.01  # at most this share of a column's distinct values, at each end, can be strays
+STRAY_GAP = 3.0  # a stray is this many times the span of the other values away from them
+MAX_MARGIN = 0.1  # room beyond the extremes, as a share of the span: few rows understate it
+
+
+@stored("surface.domain")
+@dataclass(frozen=True)
+class Domain:
+    """Numbers map to [0, 1] and are clamped there. Categories keep their codes, and NaN stays."""
+
+    columns: Columns
+    low: Floats
+    span: Floats
+    margin: Floats  # the part of the span, at each end, that lies beyond the data
+
+    def __post_init__(self) -> None:
+        for array in (self.low, self.span, self.margin):
+            require_array(array, np.float64, len(self.columns))
+        require((self.span > 0).all(), "a column has no span")
+
+    @classmethod
+    def around(cls, points: Floats, columns: Columns) -> "Domain":
+        boxes = [
+            (0.0, 1.0, 0.0) if column.kind == "category" else _padded_range(values)
+            for column, values in zip(columns, points.T, strict=True)
+        ]
+        return cls(columns, *np.array(boxes).T.copy())
+
+    @property
+    def extent(self) -> Floats:
+        """The least and greatest value of each column, as a (d, 2) array."""
+        return np.column_stack([self.low + self.margin, self.low + self.span - self.margin])
+
+    @property
+    def is_category(self) -> Mask:
+        return np.array([column.kind == "category" for column in self.columns])
+
+    def unit(self, points: Floats) -> Floats:
+        """The coordinates of (n, d) points, as a (d, n) array."""
+        unit = np.empty(points.shape[::-1])
+        for place, column in enumerate(self.columns):
+            top = float(len(column.categories)) if column.kind == "category" else 1.0
+            values = kernel_input(points[:, place])
+            _rescale(values, self.low[place], 1 / self.span[place], top, unit[place])
+        return unit
+
+    def points(self, unit: Floats) -> Floats:
+        """The inverse of `unit`, inside the box."""
+        return self.low + unit.T * self.span
+
+
+def _padded_range(values: Floats) -> tuple[float, float, float]:
+    """The start, span and margin of a column, less any stray such as 1e15. Repeats do not count."""
+    distinct = np.unique(values).astype(float)
+    distinct = distinct[np.isfinite(distinct)]
+    if len(distinct) < 2:
+        return distinct.sum() - 0.5, 1.0, 0.5
+    outer = int(np.ceil(STRAY_SHARE * len(distinct))) if len(distinct) > 4 else 0
+    first, last = outer, len(distinct) - 1 - outer
+    gaps = np.flatnonzero(np.diff(distinct) > STRAY_GAP * (distinct[last] - distinct[first]))
+    low = distinct[max(gaps[gaps < first] + 1, default=0)]
+    high = distinct[min(gaps[gaps >= last], default=-1)]
+    margin = (high - low) * min(MAX_MARGIN, len(distinct) ** -0.5)
+    return low - margin, high - low + 2 * margin, margin
+
+
+@lean_kernel
+def _rescale(values: Floats, low: float, scale: float, top: float, out: Floats) -> None:
+    for row in range(len(values)):
+        value = (values[row] - low) * scale
+        value = 0.0 if value < 0.0 else value  # comparisons, unlike min and max, keep NaN
+        out[row] = top if value > top else value

@@ -1,0 +1,1 @@
+"""The engine for tables: products of one-column functions, chosen by the data."""

@@ -1,0 +1,97 @@
+"""A grid of quadratic B-splines over one or two columns."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from wavemine.core.archive import require, stored
+from wavemine.core.arrays import Floats
+from wavemine.core.kernel import kernel_input
+from wavemine.surfaces.basis import Equations, Leverage
+from wavemine.surfaces.spline import splines
+from wavemine.surfaces.spline.smoothing import (
+    PLATE,
+    SMOOTH,
+    TAUT,
+    is_direct,
+    penalty_weights,
+    tuned,
+)
+from wavemine.surfaces.spline.stencils import Shape
+
+COARSE_CELLS = 2**12  # at most, in a grid for broad trends: quick to factorise
+COARSENING = 16  # times fewer cells in such a grid
+NEAR = 0.2  # a row in a node's own cell gives it at least this share of its support
+
+
+@stored("surface.spline")
+@dataclass(frozen=True)
+class SplineBasis:
+    """The first of `columns` has the most nodes. A single column has a dummy second, of one cell."""
+
+    columns: tuple[int, ...]
+    shape: Shape
+    kind: int
+    alpha: float
+    takes_missing: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        require(len(self.columns) in (1, 2) and min(self.columns) >= 0, "a grid has no columns")
+        require(all(type(n) is int for n in (*self.shape, *self.columns)), "a grid is malformed")
+        require(len(self.shape) == 2 and self.shape[0] >= self.shape[1] >= 3, "a grid has no cells")
+        require(self.kind in (TAUT, PLATE, SMOOTH) and self.alpha > 0, "a grid has no penalty")
+
+    @classmethod
+    def of(
+        cls, columns: tuple[int, ...], cells: float, aspect: float, kind: int, alpha: float
+    ) -> "SplineBasis":
+        """With about `cells` cells, and `aspect` times as many along the first column."""
+        if aspect < 1:
+            columns, aspect = columns[::-1], 1 / aspect
+        across = max(round(np.sqrt(cells / aspect)), 1) if len(columns) == 2 else 1
+        shape = (max(round(cells / across), across) + 2, across + 2)
+        return cls(columns, shape, kind if is_direct(shape) else min(kind, PLATE), alpha)
+
+    @property
+    def cells(self) -> int:
+        return (self.shape[0] - 2) * (self.shape[1] - 2)
+
+    @property
+    def gram_shape(self) -> tuple[int, int]:
+        return self.shape[0] * self.shape[1], splines.HALF_STENCIL
+
+    def resized(self, cells: float) -> "SplineBasis":
+        aspect = (self.shape[0] - 2) / (self.shape[1] - 2)
+        return self.of(self.columns, cells, aspect, self.kind, self.alpha)
+
+    def values(self, unit: Floats, coefficients: Floats) -> Floats:
+        values = np.empty(unit.shape[1])
+        splines.evaluate(*self._coordinates(unit), *self.shape, kernel_input(coefficients), values)
+        return values
+
+    def accumulate(self, sums: Equations, unit: Floats, target: Floats, weight: Floats) -> None:
+        rows = (kernel_input(target), kernel_input(weight))
+        splines.accumulate(*self._coordinates(unit), *self.shape, *rows, sums.gram, sums.moments)
+
+    def solve(self, sums: Equations, least_noise: float) -> tuple["SplineBasis", Floats]:
+        fit = tuned(sums, self.shape, self.kind, self.alpha, least_noise)
+        return replace(self, alpha=fit.alpha), fit.coefficients
+
+    def leverage(self, sums: Equations) -> Leverage:
+        """The variance that the penalty allows at each node's distance from the data."""
+        from scipy.ndimage import distance_transform_edt
+
+        support = sums.gram[:, 0].reshape(self.shape)
+        distance = distance_transform_edt(support < NEAR * support.sum() / sums.count).ravel()
+        tension = penalty_weights(self.shape, min(self.kind, PLATE))[1]
+        variances = np.log1p(tension * distance**2 / 4) / (2 * np.pi * tension * self.alpha)
+        return lambda unit: self.values(unit, variances)
+
+    def coarser(self) -> "SplineBasis":
+        cells = np.clip(self.cells / COARSENING, 16, COARSE_CELLS)
+        return replace(self.resized(cells), kind=TAUT, alpha=1.0)
+
+    def _coordinates(self, unit: Floats) -> tuple[Floats, Floats]:
+        along, *others = (kernel_input(unit[column]) for column in self.columns)
+        return along, others[0] if others else kernel_input(np.full(len(along), 0.5))
