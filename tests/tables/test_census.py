@@ -92,3 +92,14 @@ def test_a_table_of_labels_for_an_id_column(read, tmp_path):
     (tmp_path / "l.csv").write_text("age,ID,l\n30,8,u\n40,7,v\n")
     found = read({"id": [7, 8], "x": [0.5, 1]}, by="id", label="l", labels=tmp_path / "l.csv")
     assert found.labels == ["v", "u"]
+
+
+def test_numeric_labels_as_people_write_them(read):
+    assert read("id;l;x\na;1,5;1\nb;2;1\n", by="id", label="l").labels == [1.5, 2]
+    notes = read("id,l,x\na,1.5,1\nb,2,1\nc,oops,1\n", by="id", label="l").notes
+    assert "Read 'l' as categories" in notes
+
+
+def test_ids_that_differ_only_in_their_order_or_high_bits(read):
+    ids = {"a": [1, 1, 2, 1 << 62], "b": [2, 3, 1, 2], "c": [3, 2, 3, 3]}
+    assert len(read({**ids, "x": [0.5] * 4}, by=tuple(ids)).table.census) == 4

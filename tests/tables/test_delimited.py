@@ -214,3 +214,11 @@ def test_no_text_crashes_the_reader(read, text, header):
         assert "Cannot read" not in str(error)
     else:
         assert found.table.census.sizes.sum() == len(found.rows)
+
+
+def test_totals_without_a_word(read):
+    rows = "x,z\n" + "".join(f"{n},{n}.5\n" for n in range(1, 8))
+    for last in ("28,31.5\n", ",31.5\n"):
+        with pytest.raises(InputError, match=r"row 9 .* totals"):
+            read(rows + last, target="z")
+    assert len(read(rows + "28,3\n", target="z").rows) == 8

@@ -112,3 +112,8 @@ def test_a_file_that_changes_between_passes(tmp_path, stream_all):
     pl.DataFrame({"id": [2] * 300, "x": 0.5}).write_parquet(path)
     with pytest.raises(InputError, match="was not there"):
         table.parts()[0]()
+
+
+def test_a_piece_that_holds_only_minus_signs(read, stream_all):
+    stream_all(piece_bytes=100)
+    assert read("x,y\n1,+\n" + "1,-\n" * 500, target="y").rows.target.sum() == 500

@@ -19,7 +19,7 @@ from wavemine.tables.options import ReadOptions, option
 from wavemine.tables.paths import COMPRESSED, FORMATS
 from wavemine.tables.pieces import Request
 from wavemine.tables.survey import Tally, locate, survey
-from wavemine.tables.words import as_plain_numbers, as_text, as_words, case_notes
+from wavemine.tables.words import as_plain_numbers, as_text, as_words, case_notes, stray_notes
 
 NO_ID = -1
 
@@ -68,7 +68,8 @@ def take_census(
         rows = "1 row" if count == 1 else f"{count:,} rows"
         notes.append(f"Left out {rows} with no {' or no '.join(map(repr, by))}, from {first} on.")
     if label is not None:
-        given = as_plain_numbers(words(tally.values[label]).gather(kept))
+        has_commas = options.decimal == "," or (data.semicolons and options.decimal is None)
+        given = as_plain_numbers(words(tally.values[label]).gather(kept), has_commas)
         places = tally.places[kept]
         labels, label_notes = _labels(
             census,
@@ -142,7 +143,8 @@ def _labels(
             labelled, best, outcome = labelled[choices == 1], best[choices == 1], "none"
         notes.append(f"Clouds with several labels: {len(torn):,}. Each was given {outcome}.")
     if given.dtype == pl.String:
-        notes += case_notes(given.name, given.drop_nulls().unique().sort().to_list())
+        distinct = given.drop_nulls().unique().sort()
+        notes += case_notes(given.name, distinct.to_list()) + stray_notes(distinct)
     chosen = (given if given.dtype.is_numeric() else as_text(given)).gather(entries[best])
     labels = np.full(len(census), None)
     labels[labelled] = chosen.to_list()

@@ -9,7 +9,7 @@ from wavemine.core.errors import InputError, LimitError
 from wavemine.tables.dates import parse_dates, seconds_of
 from wavemine.tables.keys import Numbering
 from wavemine.tables.numbers import parse_numbers, plain_numbers
-from wavemine.tables.options import ReadOptions, option
+from wavemine.tables.options import Mark, ReadOptions, option
 from wavemine.tables.pieces import Chunk, Where
 from wavemine.tables.words import as_text, as_words, means_no_number, nulled
 
@@ -29,7 +29,7 @@ class Notation:
     options: ReadOptions
     typed_by_hand: bool = False
     doubt_point: bool = False
-    decimal: str | None = None
+    decimal: Mark | None = None
     date_order: str | None = None
 
 
@@ -82,12 +82,12 @@ class Field:
             names = BOOLEAN
         return replace(self, column=Column(self.column.name, "category", names))
 
-    def _words(self, raw: pl.Series) -> pl.Series:
-        return as_words(raw, self.notation.options, self.notation.typed_by_hand)
+    def _words(self, raw: pl.Series, known: tuple[str, ...] | None = None) -> pl.Series:
+        return as_words(raw, self.notation.options, self.notation.typed_by_hand, known)
 
     def _codes(self, raw: pl.Series) -> pl.Series:
         numbering, categories = Numbering.of([raw]), self.column.categories
-        words = as_text(self._words(raw.gather(numbering.firsts))).to_list()
+        words = as_text(self._words(raw.gather(numbering.firsts), categories)).to_list()
         if categories == BOOLEAN:
             words = [word and _TRUTH.get(word.lower(), word) for word in words]
         places = {name: place for place, name in enumerate(categories)}

@@ -41,7 +41,7 @@ def decoded_bytes(path: Path) -> int:
     """About how much memory the whole file would take."""
     with reading(path):
         if (scan := _scan(path)) is not None:
-            return 8 * len(scan.collect_schema()) * _length(scan)
+            return max(8 * len(scan.collect_schema()) * _length(scan), path.stat().st_size)
         packed = path.suffix.lower() in COMPRESSED or format_of(path) == "workbook"
         return path.stat().st_size * (PACKED_GROWTH if packed else TEXT_GROWTH)
 

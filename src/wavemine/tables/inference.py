@@ -9,11 +9,12 @@ from wavemine.core.columns import Column, Kind, find_name
 from wavemine.tables.dates import are_dates
 from wavemine.tables.fields import MAX_CATEGORIES, Field, Notation, is_readable, kind_of_type
 from wavemine.tables.numbers import are_numbers, marks_shown
-from wavemine.tables.options import option
+from wavemine.tables.options import Mark
 from wavemine.tables.pieces import Chunk
-from wavemine.tables.words import as_words, means_no_number
+from wavemine.tables.words import as_words, means_no_number, words_note
 
 PROBE_VALUES = 1000  # enough to see what most of a column is
+HINT_VALUES = 100  # of each column; nearly any value with decimals shows the mark
 FEW_CODES = 12  # up to here, whole numbers among words are a scale such as 1, 2, 3, 4+
 MANY_WORDS = 20  # from here, words among numbers are no strays: the column holds codes
 UNIQUE_SHARE = 0.9  # text that repeats less than this can only name rows
@@ -33,10 +34,10 @@ class Reading:
     notes: tuple[str, ...] = ()
 
 
-def decimal_hint(frame: pl.DataFrame, names: list[str]) -> str | None:
-    """The one decimal mark that the table's first rows show, for columns that show none."""
-    heads = [frame[name].head(PROBE_VALUES // 5) for name in names]
-    texts = [head for head in heads if head.dtype == pl.String]
+def decimal_hint(frame: pl.DataFrame, names: list[str]) -> Mark | None:
+    """The one decimal mark that the table shows, for columns that show none."""
+    step = frame.height // HINT_VALUES + 1
+    texts = [c.gather_every(step) for c in map(frame.get_column, names) if c.dtype == pl.String]
     shown = marks_shown(pl.concat(texts)) if texts else set()
     return shown.pop() if len(shown) == 1 else None
 
@@ -124,9 +125,4 @@ def _kind_of_text(text: pl.Series, notation: Notation) -> tuple[Kind, tuple[str,
         return "date", ()
     elif not numbers.any() and not probe.str.contains(_WITH_UNIT).all():
         return "category", ()
-    word = probe.filter(~numbers)[0].strip()[:60]
-    note = (
-        f"Read {text.name!r} as categories, since it holds text such as {word!r}. "
-        f"If that means missing, give {option('missing', word)}."
-    )
-    return "category", (note,)
+    return "category", (words_note(text.name, probe.filter(~numbers)[0]),)

@@ -16,7 +16,7 @@ from wavemine.core.parallel import slices
 
 UNKNOWN = -2  # the number of a row that a `Numbering` has not seen
 FIRST_SLOTS = 2**15  # fits the cache, and holds thousands of ids with few collisions
-BLOCK_ROWS = 2**16  # keys are mixed and used while they are in the cache
+BLOCK_ROWS = 2**17  # keys are mixed and used while they are in the cache
 _ODD = -0x61C8864680B583EB  # 2^64/φ; multiplying by it stirs the bits and loses none
 
 

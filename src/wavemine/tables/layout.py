@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from math import isclose
 from typing import TypeAlias
 
 import polars as pl
@@ -18,11 +19,12 @@ from wavemine.tables.words import means_no_number, unescaped
 
 HEAD_ROWS = 200  # instruments write up to a hundred lines of settings above the header
 TAIL_ROWS = 20  # the most rows of totals and notes under a table
+SUMMED_ROWS = 5  # a value may be the sum of fewer by chance
 
 Cells: TypeAlias = Sequence[str]
 
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale?|totaal|average|mean):?", re.I)
-_REMARK = re.compile(r".*[\s:].*|\W+", re.S)
+_TOTAL = re.compile(r"(grand |sub)?totals?\b.*|(sum|summe|gesamt|totale|average|mean):?", re.I)
+_REMARK = re.compile(r"\D.*[\s:].*|\W+", re.S)
 
 
 @dataclass(frozen=True)
@@ -153,15 +155,13 @@ def _are_units(rows: Sequence[Cells], shapes: Sequence[str], body: Sequence[int]
 
 def _without_footer(chunk: Chunk, options: ReadOptions) -> Chunk:
     for _ in range(min(TAIL_ROWS, len(chunk) - 1)):
-        last = len(chunk) - 1
-        cells = {name: c.strip() for name, c in chunk.frame.row(last, named=True).items() if c}
+        frame, last = chunk.frame, len(chunk) - 1
+        cells = {name: c.strip() for name, c in frame.row(last, named=True).items() if c}
         name, text = next(iter(cells.items()), ("", ""))
-        is_total = _TOTAL.fullmatch(text) and options.totals != "keep"
-        is_remark = list(cells) == chunk.frame.columns[:1] and _REMARK.fullmatch(text)
-        if not (is_total or (is_remark and not text[:1].isdigit())):
-            break
-        if (chunk.frame[name].str.strip_chars() == text).sum() > 1:  # an id like any other
-            break
+        is_total = options.totals != "keep" and (_TOTAL.fullmatch(text) or _are_sums(frame, cells))
+        is_remark = list(cells) == frame.columns[:1] and _REMARK.fullmatch(text)
+        if not (is_total or is_remark) or (frame[name].str.strip_chars() == text).sum() > 1:
+            break  # a value that other rows have is an id like any other
         if is_total and options.totals is None:
             raise InputError(
                 f"{text!r} in {chunk.where(last)} looks like a row of totals. Give "
@@ -169,3 +169,19 @@ def _without_footer(chunk: Chunk, options: ReadOptions) -> Chunk:
             )
         chunk = chunk.without([last], "totals or a remark under the table")
     return chunk
+
+
+def _are_sums(frame: pl.DataFrame, last: dict[str, str]) -> bool:
+    """Whether every filled cell of the last row is the sum of those above it."""
+    if not last or not are_numbers(pl.Series(list(last.values()))).all():
+        return False
+    for name in last:
+        values = frame[name].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        above, total = values[:-1], values[-1]
+        if not (
+            total
+            and (above != 0).sum() >= SUMMED_ROWS
+            and isclose(above.sum(), total, rel_tol=1e-4)
+        ):
+            return False
+    return True

@@ -125,7 +125,7 @@ class _LineReader:
         pairs = zip(self._names, columns, strict=True)
         frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in pairs])
         chunk = Chunk(frame, partial(_line, [number for number, _ in rows]))
-        data = Input(chunk, ORIGIN, typed_by_hand=True)
+        data = Input(chunk, ORIGIN, typed_by_hand=True, semicolons=self._separator == ";")
         return table_of(data, self._roles, self._like, self._options)
 
     def _split(self, text: str) -> list[str]:

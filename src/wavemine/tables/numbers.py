@@ -3,11 +3,11 @@
 import polars as pl
 
 from wavemine.core.errors import InputError
-from wavemine.tables.options import ReadOptions, option
+from wavemine.tables.options import Mark, ReadOptions, option
 from wavemine.tables.pieces import Where
 from wavemine.tables.words import means_no_number, nulled
 
-_OTHER_MARK = {".": ",", ",": "."}
+_OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 _PATTERNS = {  # groups of two digits are the Indian lakh and crore
     mark: rf"^[-+]?(([1-9]\d{{0,2}}((,\d\d)*([{other} '’]\d{{3}})+)|\d+)([{mark}]\d*)?|[{mark}]\d+)"
     r"([eEdD][-+]?\d+)?$"
@@ -16,7 +16,7 @@ _PATTERNS = {  # groups of two digits are the Indian lakh and crore
 _INFINITE = r"(?i)^[-+]?(inf|infinity)$"
 
 
-def plain_numbers(text: pl.Series, mark: str | None, options: ReadOptions) -> pl.Series | None:
+def plain_numbers(text: pl.Series, mark: Mark | None, options: ReadOptions) -> pl.Series | None:
     """The quick way, for a column of bare numbers with this mark, or with none. Otherwise None."""
     if mark != "." and text.str.contains(".", literal=True).any():
         return None
@@ -34,14 +34,14 @@ def are_numbers(text: pl.Series) -> pl.Series:
     return bare.str.contains("|".join([*_PATTERNS.values(), _INFINITE])).fill_null(False)
 
 
-def marks_shown(text: pl.Series) -> set[str]:
+def marks_shown(text: pl.Series) -> set[Mark]:
     """The decimal marks that some value cannot do without."""
     return _marks_shown(_fits(_bare(text)))
 
 
 def parse_numbers(
-    text: pl.Series, where: Where, hint: str | None, options: ReadOptions, doubt_point: bool
-) -> tuple[pl.Series, str | None]:
+    text: pl.Series, where: Where, hint: Mark | None, options: ReadOptions, doubt_point: bool
+) -> tuple[pl.Series, Mark | None]:
     """The numbers, with null for other text, and the decimal mark as far as it is known.
 
     The mark of a value such as 1,234 comes from the option, else from the column's other values,
@@ -75,21 +75,29 @@ def _bare(text: pl.Series) -> pl.Series:
     return bare
 
 
-def _fits(bare: pl.Series) -> dict[str, pl.Series]:
+def _fits(bare: pl.Series) -> dict[Mark, pl.Series]:
     return {mark: bare.str.contains(form).fill_null(False) for mark, form in _PATTERNS.items()}
 
 
-def _marks_shown(fits: dict[str, pl.Series]) -> set[str]:
+def _marks_shown(fits: dict[Mark, pl.Series]) -> set[Mark]:
     return {mark for mark, other in _OTHER_MARK.items() if (fits[mark] & ~fits[other]).any()}
 
 
-def _parsed(bare: pl.Series, mark: str, fits: pl.Series) -> pl.Series:
-    spelling = {_OTHER_MARK[mark]: "", " ": "", "'": "", "’": "", mark: ".", "d": "e", "D": "e"}
+def _parsed(bare: pl.Series, mark: Mark, fits: pl.Series) -> pl.Series:
+    spelling: dict[str, str] = {
+        _OTHER_MARK[mark]: "",
+        " ": "",
+        "'": "",
+        "’": "",
+        mark: ".",
+        "d": "e",
+        "D": "e",
+    }
     return nulled(bare, ~fits).str.replace_many(spelling).cast(pl.Float64, strict=False)
 
 
 def _unclear(text: pl.Series, row: int, where: Where) -> InputError:
-    mark = "," if "," in text[row] else "."
+    mark: Mark = "," if "," in text[row] else "."
     return InputError(
         f"In column {text.name!r}, {where(row)}, the {mark!r} of {text[row]!r} may mark decimals "
         f"or thousands. Give {option('decimal', mark)} for decimals, or "

@@ -63,7 +63,9 @@ def table_of(data: Input, roles: Roles, like: Columns | None, options: ReadOptio
     unlisted = [r.field.name for r in inferred if data.pieces and r.field.column.kind == "category"]
     label = roles.label if roles.by and options.labels is None else None
     found = survey(data, (*roles.by, *([] if label is None else [label])), unlisted)
-    census, clouds, census_notes = _clouds(data, found, roles, options)
+    census, clouds, census_notes = _clouds(
+        data, found, roles, replace(options, decimal=notation.decimal)
+    )
     converter = Converter(
         tuple(_completed(reading.field, found) for reading in features),
         {role: _completed(reading.field, found) for role, reading in others.items()},
@@ -83,6 +85,8 @@ def table_of(data: Input, roles: Roles, like: Columns | None, options: ReadOptio
 
     notes = [*data.notes, *_row_notes(found), *census_notes, *feature_notes]
     notes += [note for reading in readings for note in _value_notes(reading, not data.pieces)]
+    if notation.decimal == "," and options.decimal is None:
+        notes.append("Read commas as decimal marks.")
     target = converter.others.get("target")
     classes = target.column.categories if target and target.column.kind == "category" else None
     return Table(source, roles, census, classes, tuple(notes), data, converter)

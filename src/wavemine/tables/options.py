@@ -6,6 +6,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from wavemine.core.errors import InputError
 
+Mark = Literal[".", ","]
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -64,7 +66,7 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     dates: Literal["day-first", "month-first"] | None = None
     totals: Literal["drop", "keep"] | None = None
     label_conflict: Literal["commonest", "unlabelled"] | None = None

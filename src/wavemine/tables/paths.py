@@ -30,12 +30,12 @@ def expand_paths(
 ) -> list[Path]:
     """The files that paths, globs and folders name, in order and once each."""
     listed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    if not listed:
-        raise InputError("No input file was named.")
     found: dict[Path, Path] = {}
     for source in listed:
         for path in _expand(Path(source).expanduser()):
             found.setdefault(path.resolve(), path)
+    if not found:
+        raise InputError("No input file was named, or none that holds a table.")
     return list(found.values())
 
 
@@ -55,7 +55,8 @@ def _expand(path: Path) -> list[Path]:
     patterns = (str(path), str(path).replace("[", "[[]"))
     for pattern in patterns:
         if matches := sorted(map(Path, glob.glob(pattern, recursive=True)), key=_natural):
-            return [file for match in matches if match.exists() for file in _expand(match)]
+            wanted = [m for m in matches if format_of(m) or not m.name.startswith(_HIDDEN)]
+            return [file for match in wanted if match.exists() for file in _expand(match)]
     raise InputError(f"There is no file {path}. Check the name and the folder.")
 
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import polars as pl
 
 from wavemine.core.columns import plain_name
-from wavemine.tables.options import ReadOptions
+from wavemine.tables.options import ReadOptions, option
 
 # A spreadsheet runs a cell that starts like this, so the writer puts a quote before it.
 FORMULA = r"'*\s*[=+\-@\t\r]"
@@ -29,8 +29,13 @@ def means_no_number(text: pl.Series, options: ReadOptions) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase().is_in(list(words)).fill_null(True)
 
 
-def as_words(values: pl.Series, options: ReadOptions, typed_by_hand: bool) -> pl.Series:
-    """Ids, labels or categories, with null for missing. Values that have a type keep it."""
+def as_words(
+    values: pl.Series, options: ReadOptions, typed_by_hand: bool, known: Sequence[str] | None = None
+) -> pl.Series:
+    """Ids, labels or categories, with null for missing. Values that have a type keep it.
+
+    Whether NA or - is a value depends on the column's other values, unless these are `known`.
+    """
     if values.dtype.is_float():
         values = _whole_as_integers(values.fill_nan(None))
     elif not (values.dtype.is_integer() or values.dtype in (pl.Date, pl.Datetime)):
@@ -39,7 +44,8 @@ def as_words(values: pl.Series, options: ReadOptions, typed_by_hand: bool) -> pl
     if values.dtype == pl.String:
         if typed_by_hand:
             values = unescaped(values.str.strip_chars(_BLANKS).str.normalize("NFC"))
-            missing += _missing_among(values, options)
+            spared = _only_look_missing(values) if known is None else known
+            missing += set(_NO_WORD).difference(spared, options.not_missing)
         missing.append("")
     return nulled(values, as_text(values).is_in(missing)) if missing else values
 
@@ -50,11 +56,14 @@ def as_text(values: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if values.dtype.is_float() else text
 
 
-def as_plain_numbers(values: pl.Series) -> pl.Series:
+def as_plain_numbers(values: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Text as numbers if nothing is lost by it, as the zeros of 007 would be."""
-    if values.dtype != pl.String or not values.str.contains(_PLAIN_NUMBER).all():
+    if values.dtype != pl.String:
         return values
-    return values.cast(pl.Float64 if values.str.contains("[.eE]").any() else pl.Int64)
+    text = values.str.replace(",", ".", literal=True) if decimal_comma else values
+    if not text.str.contains(_PLAIN_NUMBER).all():
+        return values
+    return text.cast(pl.Float64 if text.str.contains("[.eE]").any() else pl.Int64)
 
 
 def unescaped(text: pl.Series) -> pl.Series:
@@ -75,15 +84,30 @@ def case_notes(name: str, words: Sequence[str]) -> list[str]:
     return [f"In {name!r}, {' and '.join(alike)} count as different values."] if alike else []
 
 
-def _missing_among(text: pl.Series, options: ReadOptions) -> list[str]:
-    found = set(text.filter(text.is_in([*_NO_WORD, "+"])))
-    if "+" in found:
-        found -= {"+", "-"}
-    if "NA" in found:  # among other codes of two capitals, this is Namibia or North America
-        others = text.filter(~text.is_in([*found, ""]))
+def stray_notes(labels: pl.Series) -> list[str]:
+    """Say so if a few words keep these distinct labels from being numbers."""
+    words = labels.filter(~labels.str.contains(r"^[-+.,\d]+$"))
+    if not 0 < 2 * len(words) < len(labels):
+        return []
+    return [words_note(labels.name, words[0])]
+
+
+def words_note(name: str, word: str) -> str:
+    word = word.strip()[:60]
+    return (
+        f"Read {name!r} as categories, since it holds text such as {word!r}. "
+        f"If that means missing, give {option('missing', word)}."
+    )
+
+
+def _only_look_missing(text: pl.Series) -> list[str]:
+    """A minus beside a plus, and NA among other two-letter codes: Namibia, or North America."""
+    spared = ["-"] if (text == "+").any() else []
+    if (text == "NA").any():
+        others = text.filter(~text.is_in([*_NO_WORD, ""]))
         if others.n_unique() > 2 and others.str.contains("^[A-Z]{2}$").all():
-            found.remove("NA")
-    return sorted(found - set(options.not_missing))
+            spared.append("NA")
+    return spared
 
 
 def _whole_as_integers(values: pl.Series) -> pl.Series:
