@@ -27,6 +27,8 @@ _MODULES = {
     "read_clouds": "estimators.cloud_input",
     "load": "estimators.saving",
     "on_cluster": "core.cluster",
+    "figures": "report",
+    "write_report": "report",
     "DMine": "estimators.dmine",
     "make_fintime": "clouds.dmine.generators",
     "make_gaussians": "clouds.dmine.generators",
