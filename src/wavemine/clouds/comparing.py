@@ -1,8 +1,7 @@
 """Permutation tests between two clouds, or between two groups of clouds.
 
 The rows of one cloud are alike in ways that have nothing to do with its group, so groups are tested
-by permuting whole clouds. Two single clouds are dealt at random into equal blocks of points, which
-the same test then permutes.
+by permuting whole clouds, and only two single clouds by permuting points.
 """
 
 import numpy as np
@@ -13,6 +12,7 @@ from wavemine.clouds.comparison import LEVEL, Comparison
 from wavemine.clouds.regions import Region
 from wavemine.clouds.space import Space, fit_space
 from wavemine.clouds.tally import Tally, count_clouds
+from wavemine.clouds.units import exchangeable
 from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.parallel import slices, thread_map
@@ -21,9 +21,6 @@ from wavemine.core.rows import sample_indices
 PERMUTATIONS = 999
 REGIONS = 5
 MOST_CLOUDS = 5000  # of each group; a random choice of this many leaves the test exact
-BLOCKS = 400  # that two clouds are dealt into: many more than the permutations need
-LEAST_BLOCKS = 20  # of the smaller cloud
-MOST_POINTS = 2**22  # of each cloud, in the test
 PERMUTATION_BLOCK = 50
 
 
@@ -37,15 +34,13 @@ def compare_clouds(clouds: Clouds, is_first: Mask, names: tuple[str, str], seed:
     share, other = boxes.shares(np.array([boxes.total(group) for group in groups]))
     divergence = _divergence(space, tally, sides)
 
-    units, box_units, tested = tally, boxes.tally, np.concatenate(sides)
-    n_first = len(sides[0])
-    if len(clouds) == 2:
-        dealt, n_first = _deal(clouds[tested], tally.sizes[tested], seed)
-        units, box_units, tested = (
-            space.tally(dealt),
-            count_clouds(boxes.views, dealt),
-            np.arange(len(dealt)),
+    units, box_units = tally, boxes.tally
+    tested, n_first = np.concatenate(sides), len(sides[0])
+    if recut := exchangeable(clouds, sides, tally.sizes, seed):
+        units, box_units = (
+            count_clouds(views, recut.units) for views in (space.views, boxes.views)
         )
+        tested, n_first = np.arange(len(recut.units)), recut.n_first
     assignments = _assignments(len(tested), n_first, seed)
     p_value = _overall_p(units, tested, assignments)
 
@@ -73,30 +68,6 @@ def _shares(tally: Tally, members: Ints) -> Floats:
     return shares
 
 
-def _deal(pair: Clouds, sizes: Floats, seed: int) -> tuple[Clouds, int]:
-    """Both clouds as unweighted blocks of one size, and the number that are the first's."""
-    random = np.random.default_rng(seed)
-    points = [_unweighted(pair[[side]], sizes[side], seed) for side in (0, 1)]
-    counts = [len(some) for some in points]
-    step = max(min(sum(counts) // BLOCKS, min(counts) // LEAST_BLOCKS), 1)
-    blocks = []
-    for some in points:
-        used = random.permutation(len(some))[: min(len(some) // step, 5 * BLOCKS) * step]
-        blocks.append(np.split(some[used], len(used) // step))
-    return Clouds.from_arrays(blocks[0] + blocks[1], pair.source.columns), len(blocks[0])
-
-
-def _unweighted(cloud: Clouds, size: float, seed: int) -> Floats:
-    """Whole-number weights become repeats. Others are resampled, too thinly to repeat much."""
-    rows = cloud.source.sample(MOST_POINTS // max(len(cloud.columns) // 4, 1), seed)
-    if rows.weight is None:
-        return rows.points
-    mass = np.cumsum(rows.weight)
-    count = mass[-1] if (rows.weight % 1 == 0).all() else min(size, len(rows)) / 2
-    count = int(np.clip(count, 1, MOST_POINTS))
-    return rows.points[np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])]
-
-
 def _assignments(n_units: int, n_first: int, seed: int) -> Floats:
     """Rows of 1 for the first group: the real one, then the permutations."""
     real = (np.arange(n_units) < n_first).astype(np.float32)
@@ -105,22 +76,21 @@ def _assignments(n_units: int, n_first: int, seed: int) -> Floats:
 
 
 def _overall_p(units: Tally, tested: Ints, assignments: Floats) -> float:
-    """From each view's sum of Welch's t², which stays fair if one group's clouds are noisier.
+    """From each view's sum of Welch's t², which stays fair if one group is the more varied.
 
     The statistic is the larger of the worst view and the mean of all, each standardised.
     """
     shares = _shares(units, tested)
     shares -= shares.mean(axis=0)
     squares = shares**2
-    total, n = squares.sum(axis=0), len(shares)
-    n_first = float(assignments[0].sum())
+    total, n, n_first = squares.sum(axis=0), len(shares), int(assignments[0].sum())
     floor = 0.1 * total / n * (1 / n_first + 1 / (n - n_first)) + np.float32(1e-14)
 
     def statistics(block: slice) -> Floats:
-        sums, own_squares = assignments[block] @ shares, assignments[block] @ squares
+        sums, own = assignments[block] @ shares, assignments[block] @ squares
         variance = floor + sum(
-            np.maximum(side - sums**2 / count, 0) / (count * max(count - 1, 1))
-            for side, count in ((own_squares, n_first), (total - own_squares, n - n_first))
+            np.maximum(squared - sums**2 / count, 0) / (count * max(count - 1, 1))
+            for squared, count in ((own, n_first), (total - own, n - n_first))
         )
         return units.views.per_view((sums / n_first + sums / (n - n_first)) ** 2 / variance)
 

@@ -21,6 +21,7 @@ OWN_CODES = 190  # the most common categories; rarer ones share the next 64 code
 UNSEEN = 254  # a category that the table did not list
 GUIDE_BUCKETS = 1024  # enough that few hold two edges, and quick to fill
 BLOCK = 32768  # rows that stay in the cache between their columns
+HUGE = 1e290  # larger values count as this, so that no difference or slope overflows
 TAIL = 0.001  # the straight line ignores this share at each end, so wild values change nothing
 
 
@@ -99,14 +100,14 @@ def level_edges(distinct: Floats, mass: Floats, levels: int) -> Floats:
     low, high = np.searchsorted(below, [TAIL, 1 - TAIL])
     if len(distinct) > 16:  # in a small sample, one wild value is more than the tail's share
         low, high = np.clip([low, high], 1, len(distinct) - 2)
-    halves = distinct / 2  # differences of halves cannot overflow
-    inside = halves.clip(halves[low], halves[high]) - halves[low]
-    line = inside / inside[-1] if high > low else (np.sign(halves - halves[low]) + 1) / 2
+    values = distinct.clip(-HUGE, HUGE)
+    inside = values.clip(values[low], values[high]) - values[low]
+    line = inside / inside[-1] if inside[-1] else (np.sign(values - values[low]) + 1) / 2
     position = (quantile + line) / 2
     steps = np.arange(1, levels) / levels
-    edges = 2 * np.interp(steps, position, halves)
+    edges = np.interp(steps, position, values)
     # Values beyond a heavy tie at the top get levels of their own, as those below the bottom do.
-    return np.where(steps > position[-1], np.nextafter(distinct[-1], np.finfo(float).max), edges)
+    return np.where(steps > position[-1], np.nextafter(values[-1], np.inf), edges)
 
 
 def _category_codes(column: Column, distinct: Floats, mass: Floats) -> Array:

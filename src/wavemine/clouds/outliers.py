@@ -21,7 +21,7 @@ DOUBT = 0.1  # the spread grows by this share for each e-fold below the sizes th
 LOOSENESS = 0.4  # and by this share for each unit of the peers' own score
 STRAY_POINTS = 4.0  # over the size: the divergence that a single odd point causes
 LEAST_SPREAD = 0.15  # of a log divergence: a view in which all clouds agree is no infinite alarm
-FALSE_FLAGS = 0.3  # expected in a clean collection, whatever its size
+FALSE_FLAGS = 0.15  # expected in a clean collection, whatever its size
 
 
 @stored("size_scale")
@@ -49,7 +49,9 @@ class SizeScale:
             np.concatenate([w for w, at in zip(windows, which, strict=True) if at == place])
             for place in range(len(log_sizes))
         ]
-        median, upper = np.stack([np.quantile(values[w], [0.5, 0.84], axis=0) for w in merged], 1)
+        median, upper = np.stack(
+            [np.quantile(values[w], [0.5, 0.84], axis=0, method="lower") for w in merged], 1
+        )
         spread = upper - median
         # An underestimate would raise false alarms, so borrow from the other quantities.
         floor = np.maximum(0.8 * np.median(spread, axis=1, keepdims=True), least_spread)
@@ -127,4 +129,6 @@ def _worst(views: Floats) -> Floats:
 def _threshold(n_clouds: int) -> float:
     """A maximum has Gumbel's tail. Among few clouds, its scale is itself uncertain."""
     median, upper = -np.log(-np.log([0.5, 0.84]))
-    return float((np.log(n_clouds / FALSE_FLAGS) - median) / (upper - median) * (1 + 10 / n_clouds))
+    return float(
+        (np.log(n_clouds / FALSE_FLAGS) - median) / (upper - median) * (1 + min(10 / n_clouds, 0.5))
+    )

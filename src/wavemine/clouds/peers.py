@@ -20,7 +20,6 @@ REFERENCES = 1536  # a group of 1% of the clouds still supplies its own peers
 MOST_PEERS = 16  # so up to about eight clouds with one fault cannot vouch for each other
 AXES = 24  # peers are near along the main ways in which clouds vary, not along a fault
 CLOUDS_PER_AXIS = 8  # with fewer, an axis is one cloud's noise and not a way of varying
-HAT_VARIANCE = 2 / 3  # of a hat's count against a box's, for each axis
 SATURATION = 0.15  # the expected count below which a node's noise stops growing
 
 
@@ -66,7 +65,7 @@ class Peers:
         sizes = np.minimum(sizes, np.quantile(self.sizes, 0.9))
         points = 1 / (1 / sizes + (1 / self.sizes[peers]).mean(axis=1) / peers.shape[1])
         scale, starts = 2 * np.sqrt(space.weights), space.views.starts
-        variance = HAT_VARIANCE ** (space.views.axes >= 0).sum(axis=1)
+        variance = space.views.noise_factors
         centre = np.sqrt(space.pooled).astype(np.float32)
         noise, whole, unusual = np.empty((3, len(vectors), len(scale)))
 

@@ -15,6 +15,7 @@ from wavemine.core.arrays import Array, Floats, Ints, Mask
 
 SEGMENTS = {1: 16, 2: 8, 3: 4}  # along each axis, by a view's number of axes
 POSITIONS = 4  # within a segment; more gain nothing
+HAT_VARIANCE = 2 / 3  # the mean of a hat's square over its mean
 CATEGORY_NODES = {1: 255, 2: 12, 3: 5}  # in a joint view, the rarer categories share the last node
 
 SINGLES, PAIRS, TRIPLES, PRINCIPAL, RANDOM = FAMILIES = range(5)
@@ -55,6 +56,11 @@ class Views:
     @property
     def n_cells(self) -> int:
         return int(self.starts[-1])
+
+    @property
+    def noise_factors(self) -> Floats:
+        """For each view, the variance of a node's count over that of a box's of the same mean."""
+        return HAT_VARIANCE ** (self.axes >= 0).sum(axis=1)
 
     def per_cell(self, values: Array) -> Array:
         """Repeat one value a view for each of its cells."""

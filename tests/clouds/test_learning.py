@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score
+
+import wavemine as wm
+from benchmarks.synthetic_clouds import classes, hidden_dependence
+from wavemine.clouds import ridge
+from wavemine.clouds.space import fit_space, squared_distances
+from wavemine.estimators.cloud_input import as_clouds
+
+
+def test_left_out_residuals_are_those_of_refitting():
+    random = np.random.default_rng(0)
+    places, targets = random.normal(size=(15, 3)), random.normal(size=(15, 2))
+    kernel, weight = np.exp(-squared_distances(places, places)), random.uniform(0.5, 2, 15)
+    (residuals,) = ridge._left_out_residuals(kernel, targets, weight, (0.1,))
+    for held in range(15):
+        rest = np.arange(15) != held
+        system = kernel[rest][:, rest] + np.diag(0.1 / weight[rest])
+        predicted = kernel[held, rest] @ np.linalg.solve(system, targets[rest])
+        np.testing.assert_allclose(residuals[held], targets[held] - predicted, atol=1e-4)
+
+
+def test_with_every_landmark_nystrom_is_the_exact_ridge():
+    space, tally = fit_space(as_clouds(classes(0, [50] * 20)[0]), 0)
+    vectors, everyone, weight = space.vectors(tally), np.arange(20), np.ones(20)
+    targets = np.random.default_rng(0).normal(size=(20, 1))
+    kept, coefficients, residuals = ridge._solve(
+        space, tally, everyone, everyone, vectors, targets, weight, 0.1
+    )
+    kernel = np.exp(-squared_distances(vectors, vectors)).astype(float)
+    exact = np.linalg.solve(kernel + 0.1 * np.eye(20), targets)
+    np.testing.assert_allclose(coefficients, exact[kept], atol=1e-3)
+    (expected,) = ridge._left_out_residuals(kernel, targets, weight, (0.1,))
+    np.testing.assert_allclose(residuals, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("columns", [10, 40])
+def test_a_dependence_is_found_among_columns_that_vary_for_no_reason(columns):
+    clouds, labels = hidden_dependence(0, columns=columns)
+    model = wm.CloudClassifier().fit(clouds[:200], labels[:200])
+    assert model.score(clouds[200:], labels[200:]) >= 0.95
+
+
+def test_held_out_accuracy_on_random_labels_is_chance():
+    accuracies = []
+    for seed in range(8):
+        clouds, labels = classes(seed, [40] * 30, 2, columns=12, separation=0)
+        model = wm.CloudClassifier().fit(clouds, labels)
+        accuracies.append(np.mean(model.held_out_proba_.argmax(axis=1) == labels))
+    assert np.mean(accuracies) < 0.6
+
+
+def test_probabilities_are_calibrated_beyond_the_landmarks():
+    clouds, labels = classes(0, [15] * 4000, 3, columns=2, separation=0.5)
+    probabilities = (
+        wm.CloudClassifier().fit(clouds[:2000], labels[:2000]).predict_proba(clouds[2000:])
+    )
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels[2000:]
+    for fifth in np.array_split(np.argsort(confidence), 5):
+        assert confidence[fifth].mean() == pytest.approx(right[fifth].mean(), abs=0.08)
+
+
+def test_balanced_weights_help_the_rare_class():
+    clouds, labels = classes(0, [15] * 2000, 2, separation=0.4)
+    train = np.flatnonzero((labels[:1000] == 0) | (np.arange(1000) % 10 == 0))
+    scores = [
+        balanced_accuracy_score(
+            labels[1000:],
+            wm.CloudClassifier(weights)
+            .fit([clouds[i] for i in train], labels[train])
+            .predict(clouds[1000:]),
+        )
+        for weights in (None, "balanced")
+    ]
+    assert scores[1] > scores[0] + 0.05
+
+
+def test_the_share_of_missing_values_is_a_signal():
+    random = np.random.default_rng(0)
+    clouds, labels = random.normal(size=(80, 200, 3)), np.arange(80) % 2
+    clouds[..., 1][random.random((80, 200)) < 0.05 + 0.2 * labels[:, None]] = np.nan
+    assert wm.CloudClassifier().fit(clouds[:40], labels[:40]).score(clouds[40:], labels[40:]) == 1
+
+
+def test_the_regressor_recovers_a_spread_in_any_units():
+    random = np.random.default_rng(0)
+    spread = random.uniform(1, 3, 200)
+    clouds, y = random.normal(size=(200, 300, 2)) * spread[:, None, None], 1e9 + 1e4 * spread
+    assert wm.CloudRegressor().fit(clouds[:150], y[:150]).score(clouds[150:], y[150:]) > 0.95
+
+
+def test_clouds_may_have_500_columns_or_one_point():
+    random = np.random.default_rng(0)
+    labels = np.arange(60) % 2
+    wide = random.normal(size=(60, 30, 500))
+    wide[:, :, 123] += 2 * labels[:, None]
+    single = random.normal(size=(60, 1, 1)) + 9 * labels[:, None, None]
+    for clouds in (wide, single):
+        assert (
+            wm.CloudClassifier().fit(clouds[:40], labels[:40]).score(clouds[40:], labels[40:]) == 1
+        )
+
+
+def test_unlabelled_clouds_are_not_a_class():
+    clouds, labels = classes(0, [50] * 30, 2, separation=3)
+    names = [None, np.nan, *np.array(["no", "yes"])[labels[2:]].tolist()]
+    model = wm.CloudClassifier().fit(clouds, names)
+    assert model.classes_.tolist() == ["no", "yes"]
+    assert model.predict(clouds[:2]).tolist() == [["no", "yes"][label] for label in labels[:2]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a"] * 4, "two classes"),
+        ([0.5, 1.2, 3.3, 4.1], "CloudRegressor"),
+        ([None] * 4, "No cloud has a label"),
+        (["a", 1, "b", 2], "mix"),
+        ([0, 1], "4 clouds"),
+    ],
+)
+def test_bad_labels_are_explained(labels, message):
+    with pytest.raises(wm.InputError, match=message):
+        wm.CloudClassifier().fit(np.zeros((4, 5, 2)), labels)

@@ -1,0 +1,93 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import wavemine as wm
+from tests.clouds.samples import mixed_table
+from wavemine.clouds.miner import Miner
+
+TABLE = mixed_table(1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return wm.CloudMiner().fit(wm.read_clouds(mixed_table(0), "id", label="kind"))
+
+
+def assert_counts_equal_a_fresh_count(stream, model, table, **roles):
+    clouds = wm.read_clouds(table, "id", columns=[c.name for c in model.columns_], **roles)
+    assert sorted(stream.ids) == sorted(clouds.ids)
+    ledger = stream._stream.ledger
+    slots = np.array([ledger.slot_of[key] for key in clouds.ids])
+    fresh = model.model_.space.tally(clouds)
+    np.testing.assert_array_equal(
+        ledger.accounts.counts[slots], fresh.counts(np.arange(len(slots)))
+    )
+    np.testing.assert_array_equal(ledger.tally(slots).sizes, fresh.sizes)
+
+
+def test_a_stream_gives_the_answers_of_the_whole_table(model):
+    stream = wm.CloudStream(model)
+    for batch in TABLE.iter_slices(97):
+        stream.update(batch).predict()
+    assert_counts_equal_a_fresh_count(stream, model, TABLE)
+    whole = model.table(wm.read_clouds(TABLE, "id", label="kind"))
+    assert stream.ids.tolist() == whole["id"].to_list()
+    assert stream.predict().tolist() == whole["label"].to_list()
+    np.testing.assert_allclose(stream.scores(), whole["outlier_score"], atol=1e-3)
+
+
+@pytest.mark.parametrize("window", [1, 50, 700])
+def test_a_window_equals_a_fresh_count_of_its_rows(model, window):
+    table = TABLE.with_columns(w=pl.int_range(pl.len()) % 3 + 1)
+    stream = wm.CloudStream(model, window=window, weight="w")
+    for end in range(300, len(table), 300):
+        stream.update(table[end - 300 : end])
+        assert_counts_equal_a_fresh_count(stream, model, table[:end].tail(window), weight="w")
+    assert len(stream._stream.ledger.accounts.ids) <= 72
+
+
+def test_a_window_in_time_takes_rows_out_of_order_and_survives_a_save(model, tmp_path):
+    stream = wm.CloudStream(model, window=timedelta(days=30), time="day")
+    for batch in TABLE.iter_slices(400):
+        stream.update(batch).save(tmp_path / "stream")
+        stream = wm.load(tmp_path / "stream")
+    recent = TABLE.filter(pl.col("day") > pl.col("day").max() - timedelta(days=30))
+    assert_counts_equal_a_fresh_count(stream, model, recent)
+    assert stream.n_rows == len(TABLE)
+
+
+def test_only_changed_clouds_are_worked_out_again(model, monkeypatch):
+    stream = wm.CloudStream(model).update(TABLE)
+    stream.table()
+    asked, answers = [], Miner.answers
+    monkeypatch.setattr(
+        Miner, "answers", lambda m, tally: asked.append(len(tally)) or answers(m, tally)
+    )
+    assert len(stream.update(TABLE.filter(id="c001")).table()) == 36
+    assert asked == [1]
+
+
+def test_alerts_come_once_and_points_outside_are_counted(model):
+    stream = wm.CloudStream(model).update(TABLE)
+    assert [alert["event"] for alert in stream.alerts()] == ["class"] * 36
+    outside = stream.n_outside
+    broken = TABLE.filter(id="c003").with_columns(income=1e12, shop=pl.lit("moon"))
+    stream.update(pl.concat([broken] * 3))
+    assert ("outlier", "c003") in [(alert["event"], alert["id"]) for alert in stream.alerts()]
+    assert stream.n_outside == outside + 180
+    assert "outlier" not in [alert["event"] for alert in stream.update(broken).alerts()]
+
+
+def test_without_a_model_the_first_rows_fix_the_domain():
+    stream = wm.CloudStream(by="id")
+    assert len(stream) == 0
+    for batch in TABLE.drop("kind").iter_slices(1000):
+        stream.update(batch)
+    _, nearest = stream.kneighbors("c001", 5)
+    assert [int(key[1:]) % 3 for key in nearest] == [1] * 5
+    assert stream.scores().max() < 5
+    with pytest.raises(wm.InputError, match="no labels"):
+        stream.predict()
