@@ -90,8 +90,9 @@ def test_files_of_one_name_stay_apart(read, tmp_path):
 
 def test_a_table_of_labels_for_an_id_column(read, tmp_path):
     (tmp_path / "l.csv").write_text("age,ID,l\n30,8,u\n40,7,v\n")
-    found = read({"id": [7, 8], "x": [0.5, 1]}, by="id", label="l", labels=tmp_path / "l.csv")
-    assert found.labels == ["v", "u"]
+    data = {"id": [7, 8], "x": [0.5, 1], "L": ["old", "older"]}
+    found = read(data, by="id", label="l", labels=tmp_path / "l.csv")
+    assert (found.labels, list(found.values)) == (["v", "u"], ["x"])
 
 
 def test_numeric_labels_as_people_write_them(read):

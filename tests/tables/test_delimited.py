@@ -222,3 +222,8 @@ def test_totals_without_a_word(read):
         with pytest.raises(InputError, match=r"row 9 .* totals"):
             read(rows + last, target="z")
     assert len(read(rows + "28,3\n", target="z").rows) == 8
+
+
+@pytest.mark.parametrize("name", ["id", "#id"])
+def test_a_header_that_starts_like_a_comment(read, name):
+    assert read("#id,x\n#1,1\n#2,2\n", by=name).ids == ["#1", "#2"]

@@ -200,3 +200,12 @@ def test_expand_paths(tmp_path):
     assert names(".") == ["p2.csv", "p10.csv", "run1.csv", "run[1].csv"]
     with pytest.raises(InputError, match="no file"):
         names("q*.csv")
+
+
+def test_numpy_columns(read):
+    table = {
+        "id": np.array([1, 2], "timedelta64[s]"),
+        "masked": np.ma.array([1.5, 9], mask=[0, 1]),
+        "text": np.array(["u", "v"], np.dtypes.StringDType()),
+    }
+    assert read(table, by="id").content == ([1, 2], None, [[1.5, None], ["u", "v"]])

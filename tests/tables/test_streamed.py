@@ -2,12 +2,14 @@
 
 import gzip
 import pickle
+from operator import add
 
 import numpy as np
 import polars as pl
 import pytest
 
-from wavemine import InputError
+from wavemine import InputError, on_cluster
+from wavemine.core.parallel import map_and_merge
 from wavemine.core.rows import Rows
 from wavemine.tables import Roles, open_table, streamed
 
@@ -117,3 +119,20 @@ def test_a_file_that_changes_between_passes(tmp_path, stream_all):
 def test_a_piece_that_holds_only_minus_signs(read, stream_all):
     stream_all(piece_bytes=100)
     assert read("x,y\n1,+\n" + "1,-\n" * 500, target="y").rows.target.sum() == 500
+
+
+def test_workers_take_the_census_and_read_the_parts(read, tmp_path, stream_all, frame):
+    from distributed import Client
+
+    frame.write_csv(tmp_path / "a.csv")
+    frame.write_parquet(tmp_path / "b.parquet")
+    held = read(tmp_path, by="id", label="label")
+    stream_all(piece_bytes=50_000, piece_rows=1000)
+    local = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(**local, set_as_default=False) as client, on_cluster(client):
+        table = open_table(tmp_path, Roles(by=("id",), label="label"))
+        rows = Rows.concatenate(map_and_merge(table, list, add, "Reading"))
+        assert len(table.sample(100, 0)) > 80
+    assert table.census.labels.tolist() == held.labels
+    np.testing.assert_array_equal(rows.cloud, held.rows.cloud)
+    np.testing.assert_array_equal(rows.points, held.rows.points)

@@ -77,3 +77,9 @@ def test_annotated_keeps_the_input(read):
         "z": [None, 9007199254740993],
         "predicted": [3.0, None],
     }
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
+def test_bytes_and_lists_in_text_formats(tmp_path, suffix):
+    write_table(pl.DataFrame({"a": [b"\xff\x01"], "b": [[7]]}), path := tmp_path / f"a.{suffix}")
+    assert "ff01" in path.read_text() and "[7]" in path.read_text()

@@ -13,7 +13,7 @@ import polars as pl
 
 from wavemine.core.errors import InputError
 from wavemine.tables.decoding import read_bytes, to_utf8
-from wavemine.tables.layout import HEAD_ROWS, find_layout, without_clutter
+from wavemine.tables.layout import HEAD_ROWS, find_layout, names_found, without_clutter
 from wavemine.tables.options import ReadOptions, option
 from wavemine.tables.paths import COMPRESSED
 from wavemine.tables.pieces import Chunk, HeldPiece, Piece, Request, Sheet, rows_of
@@ -118,7 +118,7 @@ def open_delimited(path: Path, request: Request) -> Sheet:
     lines = io.BytesIO(text[:HEAD_BYTES]).readlines()
     lines = lines[: min(HEAD_ROWS, max(len(lines) - (len(text) > HEAD_BYTES), 1))]
     separator = find_separator([line.decode(errors="ignore") for line in lines], options)
-    rows, ends = _head_rows(lines, separator)
+    rows, ends = _head_rows(lines, separator, request.names)
     layout = find_layout(rows, request, origin)
     dialect, skipped = Dialect(origin, separator, layout.names, options), ends[layout.start]
     pieces: list[Piece]
@@ -167,7 +167,9 @@ def squeezed(text: bytes) -> bytes:
     return re.sub(rb"(?m)^(#|> |>$).*", b"", text) if b"#" in text or b">" in text else text
 
 
-def _head_rows(lines: Sequence[bytes], separator: str) -> tuple[list[list[str]], list[int]]:
+def _head_rows(
+    lines: Sequence[bytes], separator: str, named: Sequence[str]
+) -> tuple[list[list[str]], list[int]]:
     """The first rows' cells, and how many lines come before each row and after the last."""
     texts = [line.decode(errors="ignore") for line in lines]
     if separator == " ":
@@ -181,7 +183,8 @@ def _head_rows(lines: Sequence[bytes], separator: str) -> tuple[list[list[str]],
     # The last of the comments above the data is the header, if it has a name for each column.
     first = next((n for n, cells in enumerate(rows) if cells and cells[0][:1] != "#"), 0)
     for place, cells in enumerate(rows[:first]):
-        if cells and cells[0] != ("#" if separator != " " else None):
+        is_name = names_found(cells[:1], named) or (cells[:1] == ["#"] and separator != " ")
+        if cells and not is_name:
             names = [cells[0].lstrip("# "), *cells[1:]]
             names = names if names[0] else names[1:]
             is_header = place == first - 1 and len(names) == len(rows[first])

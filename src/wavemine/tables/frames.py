@@ -63,12 +63,14 @@ def _series(name: str, values: Any, is_id: bool = False) -> "pl.Series":
         return pl.Series(name, moments).dt.replace_time_zone("UTC")
     if hasattr(values, "isna") and not (isinstance(dtype, np.dtype) and dtype.kind != "O"):
         values = values.to_numpy(dtype=object, na_value=None)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()  # with None for what is masked
     array = np.asarray(values, dtype=None if hasattr(values, "__array__") else object)
     if array.ndim != 1:
         raise ValueError(f"{name!r} is not one column")
     if array.dtype.kind in "mM":
         array = array.astype(f"{array.dtype.kind}8[us]")
-    if array.dtype != object:
+    if array.dtype.kind in "biufmM":
         return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
     cells = [None if isinstance(cell, float) and cell != cell else cell for cell in array.tolist()]
     series = pl.Series(name, cells, strict=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wavemine.core.census import Census
-from wavemine.core.columns import Column, Columns
+from wavemine.core.columns import Column, Columns, find_name
 from wavemine.core.errors import InputError
 from wavemine.core.rows import MemorySource
 from wavemine.tables.census import CloudNumbers, take_census, with_listed_labels
@@ -98,7 +98,8 @@ def _spelt(data: Input, roles: Roles, options: ReadOptions) -> tuple[Roles, Read
     if options.labels is not None:
         if not roles.by or roles.label is None:
             raise InputError("A table of labels needs --by and --label (by=, label=) as well.")
-        singles["label"] = None  # it is a column of that other table
+        if find_name(roles.label, data.names) is None:
+            singles["label"] = None  # only that other table has it
     spelt: dict[str, Any] = {r: data.spelling(n) for r, n in singles.items() if n is not None}
     if roles.columns is not None:
         spelt["columns"] = tuple(dict.fromkeys(map(data.spelling, roles.columns)))

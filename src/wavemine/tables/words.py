@@ -36,14 +36,17 @@ def as_words(
 
     Whether NA or - is a value depends on the column's other values, unless these are `known`.
     """
+    if values.dtype == pl.Duration:
+        values = values.dt.total_microseconds() / 1e6
     if values.dtype.is_float():
         values = _whole_as_integers(values.fill_nan(None))
     elif not (values.dtype.is_integer() or values.dtype in (pl.Date, pl.Datetime)):
         values = values.cast(pl.String)
     missing = list(options.missing)
     if values.dtype == pl.String:
+        values = values.str.normalize("NFC")  # macOS stores an accent apart from its letter
         if typed_by_hand:
-            values = unescaped(values.str.strip_chars(_BLANKS).str.normalize("NFC"))
+            values = unescaped(values.str.strip_chars(_BLANKS).str.replace_all("\xa0", " "))
             spared = _only_look_missing(values) if known is None else known
             missing += set(_NO_WORD).difference(spared, options.not_missing)
         missing.append("")

@@ -44,7 +44,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike) -
         elif suffix == ".json":
             _write_json(batches, file)
         else:
-            file.writelines(frame.write_ndjson().encode() for frame in batches)
+            file.writelines(_json_lines(frame).encode() for frame in batches)
 
 
 def id_columns(by: Sequence[str], ids: Array) -> dict[str, pl.Series]:
@@ -56,7 +56,7 @@ def id_columns(by: Sequence[str], ids: Array) -> dict[str, pl.Series]:
 
 def _write_text(frames: Iterator[pl.DataFrame], file: BinaryIO, separator: str) -> None:
     for place, frame in enumerate(frames):
-        cells = pl.DataFrame([_inert(column) for column in frame])
+        cells = pl.DataFrame([_inert(column) for column in _without_bytes(frame)])
         cells.columns = _inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
         # Python does the writing, so that a closed pipe or a full disk raises its usual error.
         file.write(cells.write_csv(include_header=place == 0, separator=separator).encode())
@@ -67,7 +67,7 @@ def _inert(column: pl.Series) -> pl.Series:
     """A column that CSV can hold, with a quote before text that a spreadsheet would run."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+    if column.dtype.is_nested() or column.dtype == pl.Object:
         cells = [None if c is None else json.dumps(c, default=str) for c in column.to_list()]
         column = pl.Series(column.name, cells, dtype=pl.String)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -79,10 +79,19 @@ def _inert(column: pl.Series) -> pl.Series:
     return text.zip_with((~risky | text.str.contains(_NUMBER)).fill_null(True), "'" + text)
 
 
+def _json_lines(frame: pl.DataFrame) -> str:
+    return _without_bytes(frame).write_ndjson()
+
+
+def _without_bytes(frame: pl.DataFrame) -> pl.DataFrame:
+    """Binary columns, such as GeoParquet's geometry, in hexadecimal."""
+    return frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+
+
 def _write_json(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     file.write(b"[")
     for place, frame in enumerate(frame for frame in frames if frame.height):
-        records = frame.write_ndjson().rstrip("\n").replace("\n", ",\n")
+        records = _json_lines(frame).rstrip("\n").replace("\n", ",\n")
         file.write(((",\n" if place else "\n") + records).encode())
     file.write(b"\n]\n")
 
