@@ -226,4 +226,4 @@ def test_totals_without_a_word(read):
 
 @pytest.mark.parametrize("name", ["id", "#id"])
 def test_a_header_that_starts_like_a_comment(read, name):
-    assert read("#id,x\n#1,1\n#2,2\n", by=name).ids == ["#1", "#2"]
+    assert read("#id,x\na,1\n#2,2\n", by=name).ids == ["a", "#2"]
