@@ -32,6 +32,7 @@ _MODULES = {
     "DMine": "estimators.dmine",
     "make_fintime": "clouds.dmine.generators",
     "make_gaussians": "clouds.dmine.generators",
+    "review": "estimators.surface_findings",
     "SurfaceClassifier": "estimators.surface_classifier",
     "SurfaceRegressor": "estimators.surface",
     "WaveletSmoother": "estimators.wavelet_smoother",

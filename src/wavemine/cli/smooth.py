@@ -67,6 +67,7 @@ def smooth(
     method: Annotated[Method, Parameter(help="wavelet is the paper's own method.")] = "auto",
     level: Annotated[int | None, Parameter(help="The finest level, for --method wavelet.")] = None,
     out: o.Out = None,
+    report: o.Report = None,
     save: o.Save = None,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
@@ -75,11 +76,12 @@ def smooth(
 ) -> None:
     """Fit a smooth surface to a column, with nothing to tune."""
     from wavemine.cli.surface_summary import say_surface
+    from wavemine.estimators.surface_findings import review
     from wavemine.tables import check_output_format, open_table, write_table
 
     check_output_format(out)
     _check_gridding(gridding)
-    with job(input_paths(files, reading), [out, save, gridding.grid], scheduler, quiet):
+    with job(input_paths(files, reading), [out, report, save, gridding.grid], scheduler, quiet):
         roles = Roles(
             target=target, weight=weight, exposure=exposure, columns=o.split_names(columns)
         )
@@ -87,6 +89,11 @@ def smooth(
         model = _estimator(table, loss, method, level)
         mesh = _mesh(table, gridding) if gridding.grid else None
         model.fit(table)
+        found = review(model, table) if report else None
+        if report and found:
+            from wavemine.report import write_report
+
+            write_report(found, report)
         if save:
             model.save(save)
         if mesh:
@@ -94,7 +101,7 @@ def smooth(
         if out:
             write_table(table.annotated(model.answer_columns), out)
         if not quiet:
-            say_surface(model, table, in_full=not out)
+            say_surface(model, table, not out, found)
 
 
 def _estimator(table: "Table", loss: Loss | None, method: Method, level: int | None) -> Any:

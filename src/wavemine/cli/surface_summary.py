@@ -3,10 +3,11 @@
 from typing import Any
 
 from wavemine.cli.console import notify, say, say_table
-from wavemine.estimators.surface_findings import surface_findings
+from wavemine.estimators.surface_findings import review
 from wavemine.estimators.wavelet_smoother import WaveletSmoother
 from wavemine.surfaces.events import DIGITS
 from wavemine.surfaces.findings import COVERAGE, HeldOut, SurfaceFindings
+from wavemine.surfaces.review import Review
 from wavemine.tables import Table
 
 SHOWN_EFFECTS = 8
@@ -15,7 +16,7 @@ SHOWN_COLUMNS = 4  # of an unexplained row: those with the largest effects
 LEAST_SHARE = 0.0005  # rounds to 0.1%
 
 
-def say_surface(model: Any, table: Table, in_full: bool) -> None:
+def say_surface(model: Any, table: Table, in_full: bool, found: Review | None = None) -> None:
     """Everything on standard output; or, beside a table of results, only the notes, as notices."""
     if not in_full:
         for note in table.notes:
@@ -32,7 +33,7 @@ def say_surface(model: Any, table: Table, in_full: bool) -> None:
             f"{model.level_}, and alpha {model.alpha_:.3g}."
         )
         return
-    for findings in surface_findings(model, table):
+    for findings in (found or review(model, table)).surfaces:
         _say_fit(findings, is_class=bool(table.classes))
         _say_effects(findings)
         _say_events(findings)

@@ -7,20 +7,19 @@ from matplotlib.figure import Figure
 from wavemine.clouds.findings import Findings, HeldOut
 from wavemine.core.arrays import Array, Floats, Ints
 from wavemine.core.rows import sample_indices
-from wavemine.report.style import FAINT, INK, PALETTE, literal, panel
+from wavemine.report.style import FAINT, INK, LARGE, PALETTE, dot_look, literal, panel
 
 MAPPED_CLOUDS = 10_000  # more only hide each other
 MOST_RINGS = 200
-MARKERS = "os^"  # with the seven colours, these tell 21 groups apart
+MARKERS = "os^"  # with the ten colours, these tell 30 groups apart
 NAMED_GROUPS = len(MARKERS) * len(PALETTE)
 MATRIX_CLASSES = 16  # more leave no room for the counts
-MAP_HEIGHT = 3.6
 
 
 def cluster_map(findings: Findings, ranked: list[int]) -> Figure:
     """With a ring on each outlier, and their ranks beside the `ranked` ones."""
     figure, axes, places, shown = _map(findings)
-    _draw_groups(axes, places[shown], findings.answers["cluster"][shown])
+    _draw_groups(axes, places[shown], findings.answers["cluster"][shown], places[ranked])
     flagged = np.flatnonzero(findings.is_outlier)
     if len(flagged):
         strangest = flagged[np.argsort(-findings.answers["outlier_score"][flagged])[:MOST_RINGS]]
@@ -34,17 +33,17 @@ def cluster_map(findings: Findings, ranked: list[int]) -> Figure:
 
 def label_map(findings: Findings, is_numeric: bool) -> Figure:
     figure, axes, places, shown = _map(findings)
-    labels = findings.clouds.labels[shown]
+    labels, look = findings.clouds.labels[shown], dot_look(len(shown))
     known = np.array([label is not None and label == label for label in labels], bool)
     if not known.any():  # the labels were given apart from the clouds
         labels, known = findings.answers["predicted"][shown], ~known
-    axes.scatter(*places[shown[~known]].T, _area(len(shown)), FAINT, lw=0, rasterized=True)
+    axes.scatter(*places[shown[~known]].T, c=FAINT, **look)
     if is_numeric:
         colours = labels[known].astype(float)
-        dots = axes.scatter(*places[shown[known]].T, _area(len(shown)), colours, rasterized=True)
+        dots = axes.scatter(*places[shown[known]].T, c=colours, **look)
         figure.colorbar(dots, label="label", shrink=0.7)
     else:
-        _draw_groups(axes, places[shown[known]], labels[known].astype(str))
+        _draw_groups(axes, places[shown[known]], labels[known].astype(str), places[:0])
     return figure
 
 
@@ -55,7 +54,7 @@ def confusion_figure(held_out: HeldOut) -> Figure:
     shown = np.sort(np.argsort(-mistakes, kind="stable")[:MATRIX_CLASSES])
     counts = confusion[np.ix_(shown, shown)]
     shares = counts / confusion.sum(axis=1)[shown, None]
-    figure, axes = panel(3.0 if len(shown) < 8 else 4.2)
+    figure, axes = panel(LARGE if len(shown) < 8 else (LARGE[0], LARGE[0]))
     axes.pcolormesh(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1.15, edgecolors="white", lw=0.5)
     size = min(10, 380 / len(shown) / max(len(f"{counts.max():,}"), 3))
     for row, column in zip(*counts.nonzero(), strict=True):
@@ -73,22 +72,22 @@ def confusion_figure(held_out: HeldOut) -> Figure:
 
 def _map(findings: Findings) -> tuple[Figure, Axes, Floats, Ints]:
     assert findings.places is not None
-    figure, axes = panel(MAP_HEIGHT)
+    figure, axes = panel(LARGE)
     axes.set_axis_off()
     places = np.pad(findings.places[:, :2], ((0, 0), (0, max(2 - findings.places.shape[1], 0))))
     return figure, axes, places, sample_indices(len(places), MAPPED_CLOUDS, seed=0)
 
 
-def _draw_groups(axes: Axes, places: Floats, keys: Array) -> None:
-    """The largest groups each get a colour, a shape, and their name at their middle."""
+def _draw_groups(axes: Axes, places: Floats, keys: Array, tags: Floats) -> None:
+    """The largest groups get a colour, a shape, and a name that keeps clear of `tags`."""
     names, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     largest = np.argsort(-sizes, kind="stable")[:NAMED_GROUPS]
-    area, tags = _area(len(places)), np.empty((0, 2))
-    axes.scatter(*places[~np.isin(numbers, largest)].T, area, FAINT, lw=0, rasterized=True)
+    look = dot_look(len(places))
+    axes.scatter(*places[~np.isin(numbers, largest)].T, c=FAINT, **look)
     for rank, number in enumerate(largest):
         own, colour = places[numbers == number], PALETTE[rank % len(PALETTE)]
-        marker = MARKERS[rank // len(PALETTE)]
-        axes.scatter(*own.T, area, colour, marker=marker, alpha=0.75, lw=0, rasterized=True)
+        marker = MARKERS[rank % len(MARKERS)]
+        axes.scatter(*own.T, c=colour, marker=marker, **look)
         name = literal(names[number], 12)
         room = (np.ptp(places, axis=0) + 1e-12) * [0.04 + 0.015 * len(name), 0.065]
         tags = np.vstack([tags, _free_spot(own, tags, room)])
@@ -102,8 +101,3 @@ def _free_spot(own: Floats, taken: Floats, room: Floats) -> Floats:
     crowding = 1 - (np.abs(own[:, None] - taken) / room).max(axis=2).min(axis=1, initial=1)
     distance = np.hypot(*((own - np.median(own, axis=0)) / room).T)
     return own[np.lexsort([distance, crowding])[0]]
-
-
-def _area(count: int) -> float:
-    """Of a dot, smaller where there are many."""
-    return float(np.clip(400 / np.sqrt(max(count, 1)), 4, 50))

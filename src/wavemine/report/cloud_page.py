@@ -92,7 +92,7 @@ def _maps(findings: Findings, drawn: list[int]) -> list[Block]:
         charts.append(Chart("label_map", figure, "By label", caption))
     text = (
         "Each mark is a cloud, and alike clouds lie close together. The map shows the two "
-        "directions in which the clouds differ most, so groups that overlap here may still be apart."
+        "directions in which the clouds differ most, so groups that overlap may still be apart."
     )
     if len(findings.clouds) > draw.MAPPED_CLOUDS:
         text += f" It has a random {draw.MAPPED_CLOUDS:,} of the clouds, and the strangest."
@@ -105,7 +105,7 @@ def _outliers(findings: Findings, drawn: list[int]) -> list[Block]:
     flagged = int(findings.is_outlier.sum())
     found = f"{counted(flagged, 'cloud')} scored" if flagged else "No cloud scored"
     blocks: list[Block] = [
-        "A cloud's score says how unlike the clouds nearest to it it is, allowing for its size. "
+        "A cloud's score says how far it is from the clouds most like it, allowing for its size. "
         f"{found} over {findings.threshold:.1f}, which marks an outlier."
     ]
     if charts := _outlier_charts(findings, drawn):
@@ -144,7 +144,8 @@ def _outlier_charts(findings: Findings, drawn: list[int]) -> list[Chart]:
         title = f"#{rank} {findings.name(cloud)}: score {score:.1f}{verdict}"
         caption = (
             f"{region_caption(region, str(region))} It has "
-            f"{counted(findings.clouds.sizes[cloud], 'row')}; the typical cloud is {sides[peer].name}."
+            f"{counted(findings.clouds.sizes[cloud], 'row')}. The typical one is "
+            f"{sides[peer].name}."
         )
         charts.append(Chart(f"outlier_{rank}", figure, title, caption))
     return charts
@@ -218,7 +219,6 @@ def _unlabelled(findings: Findings) -> list[Block]:
     new = np.flatnonzero(np.equal(findings.clouds.labels, None))  # type: ignore[call-overload]
     if "predicted" not in answers or count == 0 or len(new) != count:
         return []
-    rows: list[list[str | Contrast]]
     if "confidence" in answers:
         doubtful = new[np.argsort(answers["confidence"][new], kind="stable")[:MOST_ROWS]]
         rows = [

@@ -1,6 +1,8 @@
 """What a report is made of. One template sets any such page."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -35,7 +37,7 @@ class Contrast(NamedTuple):
 @dataclass(frozen=True)
 class Table:
     header: list[str]
-    rows: list[list[str | Contrast]]
+    rows: Sequence[Sequence[str | Contrast]]
     folded_as: str = ""  # with these words, the table stays folded until they are clicked
 
 
@@ -60,9 +62,15 @@ class Page:
     sections: list[Section]
 
     @property
-    def charts(self) -> list[Chart]:
+    def figures(self) -> dict[str, Figure]:
+        """By their charts' names. Those that share a name are numbered from 1."""
         blocks = [block for section in self.sections for block in section.blocks]
-        return [chart for block in blocks if isinstance(block, Gallery) for chart in block.charts]
+        charts = [chart for block in blocks if isinstance(block, Gallery) for chart in block.charts]
+        total, seen, named = Counter(chart.name for chart in charts), Counter[str](), {}
+        for name, figure, _, _ in charts:
+            seen[name] += 1
+            named[f"{name}_{seen[name]}" if total[name] > 1 else name] = figure
+        return named
 
 
 def legible(value: object, longest: int = LONGEST_TEXT) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
 
 from wavemine.clouds.regions import Condition, Region
 from wavemine.core.arrays import Floats
@@ -14,7 +13,7 @@ from wavemine.core.columns import Column
 from wavemine.core.rows import sample_indices
 from wavemine.report.rulers import CategoryRuler, Ruler, ruler_for
 from wavemine.report.sides import Side
-from wavemine.report.style import HIGHLIGHT, OTHER, SUBJECT, add_legend, panel
+from wavemine.report.style import HIGHLIGHT, OTHER, SUBJECT, add_legend, mark_shares, panel
 
 MOST_DOTS = 1000  # of each side: more only hide each other
 HOW_TO_READ = (
@@ -51,7 +50,7 @@ def histogram(
     span = ruler.span(*bounds) if bounds else ruler.limits
     edges = ruler.edges(through=span[1] if span[0] == ruler.limits[0] else span[0])
     own, other = (
-        np.histogram(ruler.place(side.values[place]), edges, weights=_shares(side))[0]
+        np.histogram(_spread(ruler, side, place), edges, weights=_shares(side))[0]
         for side in (first, second)
     )
     if isinstance(ruler, CategoryRuler):
@@ -62,9 +61,7 @@ def histogram(
         axes.stairs(other, edges, color=OTHER, linewidth=1.6)
     shade = [axes.axvspan(*span, zorder=0, **_SHADE)] if bounds else []
     ruler.mark(axes.xaxis)
-    axes.set_ylabel("share of rows")
-    axes.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    mark_shares(axes.yaxis, "share of rows")
     add_legend(figure, [*(axes.containers or axes.patches)[:2], *shade], [first.name, second.name])
     return figure
 
@@ -79,8 +76,10 @@ def _scatter(conditions: tuple[Condition, ...], first: Side, second: Side) -> Fi
     marks = []
     for side, colour, marker, order in (first, SUBJECT, "o", 3), (second, OTHER, "+", 2):
         rows = sample_indices(len(side.weight), MOST_DOTS, seed=0)
-        x = _jittered(rulers[0], side.values[across.place][rows], seed=order)
-        y = _jittered(rulers[1], side.values[up.place][rows], seed=2 * order)
+        x, y = (
+            _spread(rulers[0], side, across.place)[rows],
+            _spread(rulers[1], side, up.place)[rows],
+        )
         meets = np.ones(len(rows), bool)
         for condition in undrawn:
             meets &= replace(condition, place=0).holds(side.values[condition.place][rows, None])
@@ -108,9 +107,9 @@ def _drawn_first(conditions: tuple[Condition, ...]) -> list[Condition]:
     return sorted(conditions, key=lambda c: c.column.kind == "category" or np.isnan(c.low))
 
 
-def _jittered(ruler: Ruler, values: Floats, seed: int) -> Floats:
-    shift = np.random.default_rng(seed).uniform(-ruler.jitter, ruler.jitter, len(values))
-    return ruler.place(values) + shift
+def _spread(ruler: Ruler, side: Side, place: int) -> Floats:
+    noise = np.random.default_rng([place, len(side.weight)]).uniform(-1, 1, len(side.weight))
+    return ruler.spread(side.values[place], noise)
 
 
 def _shares(side: Side) -> Floats:

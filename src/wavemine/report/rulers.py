@@ -17,13 +17,14 @@ BINS = 30
 MOST_CATEGORIES = 10
 TAIL = 0.01  # of the values, at each end, may be drawn at the edge
 REACH = 0.5  # but only those that lie further beyond the others than this share of their span
+MARGIN = 0.03  # of the span, at each end
 GAP = 0.2  # of the span, between the last number and the place for missing values
-LONG_TAILED = 30  # a span of this many times the middle half's is drawn on a logarithmic scale
+LONG_TAILED = 30  # a span of this many times the median size is drawn on a logarithmic scale
 
 
 @dataclass(frozen=True)
 class NumberRuler:
-    """Numbers or dates. Values beyond `low` and `high` lie at the edge, and missing ones past it."""
+    """Numbers or dates. Those beyond `low` and `high` lie at the edge, and missing ones past it."""
 
     column: Column
     low: float
@@ -36,30 +37,34 @@ class NumberRuler:
         inside = self._warped(np.clip(values, self.low, self.high))
         return np.where(np.isfinite(values), inside, self._missing)
 
+    def spread(self, values: Floats, noise: Floats) -> Floats:
+        """As `place`, with equal values moved apart by `noise`, which runs from -1 to 1."""
+        reach = 0.0 if not self.is_whole else 0.3 if self.linear_within is None else 0.49
+        inside = self._warped(np.clip(values, self.low, self.high) + reach * noise)
+        return np.where(np.isfinite(values), inside, self._missing + noise * self._length / 100)
+
     def span(self, low: float, high: float) -> tuple[float, float]:
         """The stretch of the axis that holds `low <= value < high`, or else the missing values."""
+        border = (self._ends[1] + self._missing) / 2
         if np.isnan(low):
-            return self._missing - GAP * self._length / 3, self.limits[1]
-        ends = self._warped(np.array([low, high]) - 0.5 * self.is_whole).clip(*self.limits)
-        return ends[0], min(ends[1], self._missing - GAP * self._length / 2)
+            return border, self.limits[1]
+        bounds = np.ceil([low, high]) - 0.5 if self.is_whole else np.array([low, high])
+        start, stop = self._warped(bounds).clip(self.limits[0], min(border, self.limits[1]))
+        return start, stop
 
     def edges(self, through: float) -> Floats:
         """Of a histogram's bins. One edge is `through`, so that no bar straddles it."""
         step = self._length / BINS
-        step = np.ceil(step) if self.is_whole and self.linear_within is None else step
+        if self._counts_in_ones:
+            step, through = np.ceil(step), np.floor(through) + 0.5
         first, last = np.floor((np.array(self.limits) - through) / step)
         return through + step * np.arange(first, last + 2)
 
     @property
-    def jitter(self) -> float:
-        """How far a dot may move so as not to hide its equals."""
-        return 0.3 if self.is_whole and self.linear_within is None else 0.0
-
-    @property
     def limits(self) -> tuple[float, float]:
-        start, stop = self._warped(np.array([self.low, self.high]))
-        margin = max(0.04 * self._length, 2 * self.jitter)
-        return start - margin, (self._missing if self.has_missing else stop) + margin
+        (start, stop), margin = self._ends, MARGIN * self._length
+        stop = self._missing + self._gap / 4 if self.has_missing else stop
+        return start - margin, stop + margin
 
     def mark(self, axis: Axis) -> None:
         values, labels = self._date_ticks() if self.column.kind == "date" else self._number_ticks()
@@ -88,12 +93,25 @@ class NumberRuler:
         return values if self.linear_within is None else np.arcsinh(values / self.linear_within)
 
     @property
+    def _counts_in_ones(self) -> bool:
+        return self.is_whole and self.linear_within is None
+
+    @property
+    def _ends(self) -> Floats:
+        return self._warped(np.array([self.low - self.is_whole / 2, self.high + self.is_whole / 2]))
+
+    @property
     def _length(self) -> float:
-        return float(np.ptp(self._warped(np.array([self.low, self.high]))))
+        return float(np.ptp(self._ends))
+
+    @property
+    def _gap(self) -> float:
+        gap = GAP * self._length
+        return float(np.ceil(gap)) + 0.5 if self._counts_in_ones else gap
 
     @property
     def _missing(self) -> float:
-        return float(self._warped(np.array(self.high))) + max(GAP * self._length, 4 * self.jitter)
+        return float(self._ends[1]) + self._gap
 
 
 @dataclass(frozen=True)
@@ -103,18 +121,20 @@ class CategoryRuler:
     column: Column
     codes: Floats
     has_others: bool
-    jitter = 0.35
 
     def place(self, values: Floats) -> Floats:
         equal = np.nan_to_num(values[:, None], nan=-1) == np.nan_to_num(self.codes, nan=-1)
         return np.where(equal.any(axis=1), equal.argmax(axis=1), float(len(self.codes)))
+
+    def spread(self, values: Floats, noise: Floats) -> Floats:
+        return self.place(values) + 0.35 * noise
 
     def span(self, low: float, high: float) -> tuple[float, float]:
         centre = self.place(np.array([low]))[0]
         return centre - 0.5, centre + 0.5
 
     def edges(self, through: float) -> Floats:
-        return np.arange(-0.5, self.limits[1] + 1)
+        return np.arange(-0.5, self.limits[1] + 0.5)
 
     @property
     def limits(self) -> tuple[float, float]:

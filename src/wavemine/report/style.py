@@ -8,15 +8,20 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from wavemine.report.page import legible
 
-# Okabe and Ito's colours, which stay distinct in every common kind of colour blindness.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#6B5B95")
+# Okabe and Ito's colours and then Paul Tol's, both made for colour-blind readers.
+PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
+    *("#332288", "#999933", "#882255", "#44AA99"),
+)
 SUBJECT, OTHER = "#D55E00", "#0072B2"
 INK, MUTED, FAINT, HIGHLIGHT = "#1c2733", "#5a6673", "#c3cad2", "#fdf1c4"
-WIDTH = 4.4  # inches: at this width, 10-point text is still readable on a phone
+SMALL, LARGE = (4.0, 2.8), (4.8, 3.6)  # inches: any wider, and a phone shrinks the text too far
 
 _SETTINGS = {
     "font.size": 10,
@@ -34,7 +39,7 @@ _SETTINGS = {
     "legend.frameon": False,
     "legend.handlelength": 1.2,
     "legend.handletextpad": 0.5,
-    "legend.columnspacing": 1.2,
+    "legend.columnspacing": 1.0,
     "svg.fonttype": "none",  # the browser sets the text, in any script that it has a font for
     "svg.hashsalt": "wavemine",  # the same answer gives the same file
 }
@@ -53,8 +58,8 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def panel(height: float = 3.0) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+def panel(size: tuple[float, float] = SMALL) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=size, layout="constrained")
     return figure, figure.add_subplot()
 
 
@@ -66,9 +71,21 @@ def literal(value: object, longest: int = 36) -> str:
 def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str] = ()) -> None:
     """Above the panel. The first handles take users' `names`, and the rest their own labels."""
     labels = [
-        *(literal(name, 18) for name in names),
+        *(literal(name, 15) for name in names),
         *(h.get_label() for h in handles[len(names) :]),
     ]
     # The zero-width space keeps matplotlib from hiding a name that starts with an underscore.
     shown = [f"\u200b{label}" if label.startswith("_") else label for label in labels]
     figure.legend(handles, shown, loc="outside upper center", ncols=len(handles))
+
+
+def mark_shares(axis: Axis, name: str) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axis.set_label_text(name)
+
+
+def dot_look(count: int) -> dict[str, Any]:
+    """For a scatter of `count` dots: smaller and paler for many, and a bitmap to bound its size."""
+    area = min(max(400 / max(count, 1) ** 0.5, 4), 40)
+    return {"s": area, "alpha": 0.75 if count < 1000 else 0.5, "lw": 0, "rasterized": True}

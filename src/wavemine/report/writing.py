@@ -16,8 +16,10 @@ from wavemine.report.cloud_page import findings_page
 from wavemine.report.comparison_page import comparison_page
 from wavemine.report.page import Page, legible
 from wavemine.report.style import house_style
+from wavemine.report.surface_page import review_page
+from wavemine.surfaces.review import Review
 
-Answer: TypeAlias = Findings | Comparison
+Answer: TypeAlias = Findings | Comparison | Review
 
 DOTS_PER_INCH = 170  # of the parts that are bitmaps; lines and text stay sharp at any size
 
@@ -25,13 +27,13 @@ DOTS_PER_INCH = 170  # of the parts that are bitmaps; lines and text stay sharp 
 def figures(answer: Answer) -> dict[str, Figure]:
     """The figures of an answer's report, by name, as matplotlib figures to show, change or save."""
     with house_style():
-        return {chart.name: chart.figure for chart in _page(answer).charts}
+        return _page(answer).figures
 
 
 def write_report(answer: Answer, path: PathLike) -> None:
     """Write one HTML file that explains an answer, and works offline.
 
-    The answer is a `CloudMiner`'s `findings_`, or what `compare` returns.
+    The answer is a `CloudMiner`'s `findings_`, or what `compare` or `review` returns.
     """
     templates = Environment(
         loader=PackageLoader("wavemine.report", ""),
@@ -50,9 +52,11 @@ def _page(answer: Answer) -> Page:
         return findings_page(answer)
     if isinstance(answer, Comparison):
         return comparison_page(answer)
+    if isinstance(answer, Review):
+        return review_page(answer)
     raise InputError(
         f"There is no report for a {type(answer).__name__}. Pass a CloudMiner's findings_, "
-        "or what compare returns."
+        "or what compare or review returns."
     )
 
 

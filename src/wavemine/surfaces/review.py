@@ -1,0 +1,77 @@
+"""A fitted model beside its own data: the answer that a report on surfaces is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavemine.core.arrays import Floats, Mask
+from wavemine.core.columns import Columns
+from wavemine.core.errors import InputError
+from wavemine.core.rows import Rows
+from wavemine.surfaces.domain import Domain
+from wavemine.surfaces.findings import SurfaceFindings
+from wavemine.surfaces.gridding import plan_mesh
+
+SIDE_NODES = 400  # about the pixels of a figure
+SLICE_NODES = 100  # surfaces of more columns are smoother, and slower to evaluate
+LEAST_REACH = 0.02  # of a side: gaps this narrow, as between survey lines, are filled in
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A surface along the one or two columns at `places`, with the others at the values `held`."""
+
+    places: tuple[int, ...]
+    ticks: tuple[Floats, ...]
+    values: Floats  # an axis for each of `places`; NaN far from any row
+    held: Floats
+
+
+@dataclass(frozen=True)
+class Review:
+    """The wavelet smoother holds no rows out, so it has `in_sample` in place of `surfaces`."""
+
+    target: str
+    columns: Columns
+    n_rows: int
+    notes: tuple[str, ...]
+    loss: str  # or "classes", which have a surface each
+    method: str
+    sample: Rows
+    sheets: tuple[Sheet, ...]  # one for each surface, or none
+    surfaces: tuple[SurfaceFindings, ...] = ()
+    in_sample: Floats | None = None  # the predictions for `sample`
+
+
+def sheets_of(
+    surfaces: list[Callable[[Floats], Floats]], points: Floats, columns: Columns
+) -> tuple[Sheet, ...]:
+    """Along the columns that a grid would take, if there are any."""
+    domain = Domain.around(points, columns)
+    try:
+        mesh = plan_mesh(domain, points)
+    except InputError:
+        return ()
+    places = list(mesh.places)
+    side = SIDE_NODES if len(columns) <= 2 else SLICE_NODES
+    ticks = tuple(np.linspace(low, high, side) for low, high in domain.extent[places])
+    near = _near(points[:, places], ticks) if len(places) == 2 else np.ones(side, bool)
+    nodes = np.tile(mesh.held, (np.count_nonzero(near), 1))
+    nodes[:, places] = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1)[near]
+    sheets = []
+    for predict in surfaces:
+        values = np.full(near.shape, np.nan)
+        values[near] = predict(nodes)
+        sheets.append(Sheet(mesh.places, ticks, values, mesh.held))
+    return tuple(sheets)
+
+
+def _near(points: Floats, ticks: tuple[Floats, ...]) -> Mask:
+    """The nodes that are no farther from a row than rows usually are from each other."""
+    from scipy.ndimage import distance_transform_edt
+
+    side, ends = len(ticks[0]), [(along[0], along[-1]) for along in ticks]
+    empty = np.histogramdd(points, side, ends)[0] == 0
+    reach = max(LEAST_REACH, 1.5 / np.sqrt(max(np.count_nonzero(~empty), 1)))
+    return distance_transform_edt(empty) <= reach * side
