@@ -1,6 +1,7 @@
 """The cost of reading tables, beside polars doing the least possible with the same input."""
 
 import argparse
+import sys
 from collections.abc import Iterable, Iterator
 from operator import add
 from pathlib import Path
@@ -9,10 +10,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.measure import extra_memory, print_table, run_sections, timed
+from benchmarks.measure import print_table, run_command, run_sections, timed
 from wavemine.core.parallel import map_and_merge
 from wavemine.core.rows import Rows
-from wavemine.tables import Roles, Table, open_table
+from wavemine.tables import Roles, open_table
 
 LARGE_ROWS = 40_000_000
 SAMPLE_ROWS = 200_000
@@ -34,7 +35,8 @@ def count_rows(batches: Iterable[Rows]) -> int:
     return sum(map(len, batches))
 
 
-def read_through(table: Table) -> int:
+def read_through(path: Path | str) -> int:
+    table = open_table(path, LABELLED)
     table.sample(SAMPLE_ROWS, 0)
     return map_and_merge(table, count_rows, add, "Reading")
 
@@ -42,14 +44,15 @@ def read_through(table: Table) -> int:
 def large_row(name: str, path: Path) -> list[str]:
     scan = pl.scan_parquet(path).select(pl.col("^x.*$").sum(), pl.col("id").max())
     _, least = timed(scan.collect, 3)
-    _, memory = extra_memory(lambda: read_through(open_table(path, LABELLED)))
-    _, seconds = timed(lambda: read_through(open_table(path, LABELLED)), 3)
+    _, seconds = timed(lambda: read_through(path), 3)
+    script = f"from benchmarks.reading import read_through; read_through({str(path)!r})"
+    _, peak = run_command([sys.executable, "-c", script])
     return [
         name,
         f"{least:.2f} s",
         f"{seconds:.2f} s",
-        f"{seconds / least:.2f}",
-        f"{memory >> 20} MB",
+        f"{seconds / least:.1f}",
+        f"{peak >> 20} MB",
     ]
 
 
@@ -67,7 +70,7 @@ def large_rows(path: Path) -> Iterator[list[str]]:
 
 def large(options: argparse.Namespace) -> None:
     """Census, sample and one pass over 40 million shuffled rows of Parquet."""
-    header = ["File", "polars scan and sum", "wavemine", "Ratio (target: 2)", "Extra memory"]
+    header = ["File", "polars scan and sum", "wavemine", "Ratio (target: 2)", "Peak memory"]
     with TemporaryDirectory() as folder:
         print_table(header, large_rows(Path(folder, "large.parquet")))
 
