@@ -1,4 +1,4 @@
-"""Classifying clouds, beside the pipelines that people write today. Needs --data and --baselines."""
+"""Classifying clouds, beside the pipelines that people write. Needs --data and --baselines."""
 
 import sys
 import tempfile

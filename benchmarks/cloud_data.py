@@ -44,7 +44,7 @@ def ours(train, labels, test, seed=0):
 
 
 def write_shuffled(folder, n_clouds, n_rows, n_files=1, seed=0):
-    """Parquet files of 3-d rows in random order, in four classes. Half of the clouds are labelled."""
+    """Parquet files of 3-d rows in random order, in four classes. Half are labelled."""
     random = np.random.default_rng(seed)
     kind = np.arange(n_clouds) % 4
     centres = 0.5 * np.eye(4, 3)[kind] + random.normal(0, 0.1, (n_clouds, 3))

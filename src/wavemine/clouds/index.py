@@ -1,30 +1,26 @@
-"""Exact nearest neighbours, through two lower bounds on the divergence.
-
-The distance along any orthonormal axes is at most the whole distance. A scan along a few principal
-axes rules out most clouds, more axes rule out most of the rest, and only the survivors have their
-views rebuilt from their points.
-"""
+"""Exact nearest neighbours: views are rebuilt only for clouds that no lower bound rules out."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from wavemine.clouds.bounds import BATCH, LEADING, Bounds
 from wavemine.clouds.embedding import Projection, fit_projection
-from wavemine.clouds.nearest import at_most, pair_distances, smallest
-from wavemine.clouds.space import BLOCK_CELLS, Space, squared_norms
+from wavemine.clouds.nearest import pair_distances
+from wavemine.clouds.space import COUNT_CELLS, Space, squared_norms
 from wavemine.clouds.tally import Tally
 from wavemine.core import progress
-from wavemine.core.archive import require, require_array, stored
+from wavemine.core.archive import require, stored
 from wavemine.core.arrays import Floats, Ints
 from wavemine.core.parallel import slices, thread_map
+from wavemine.core.rows import sample_indices
 
-SCANNED_AXES = 64
-AXES = 256  # a kilobyte a cloud
-GUESSES = 6  # times the neighbours wanted: ranked on all axes, to find a first k-th distance
-SLACK = 2e-5  # times the squared norms: covers float32's rounding, so no neighbour is lost
-BLOCK_PRODUCTS = 2**24  # of queries and clouds at once
-BLOCK_QUERIES = 64  # enough for the scan to run at the speed of arithmetic, not of memory
+CLOUDS_PER_AXIS = 256  # more clouds lie closer together, and need a tighter bound
+BATCHES = (2, 12)  # of axes; the most take under a kilobyte a cloud
+STEP_CLOUDS = 1024  # whose range along each axis sets its rounding
+MARGIN = 2.3  # times what the axes miss of a query: they miss about as much of its neighbour
+SLACK = 5e-5  # times the squared norms: covers float32's rounding, so no neighbour is lost
+BLOCK_QUERIES = 128
 
 
 @stored("cloud_index")
@@ -32,37 +28,33 @@ BLOCK_QUERIES = 64  # enough for the scan to run at the speed of arithmetic, not
 class Index:
     projection: Projection
     tally: Tally
-    leading: Floats  # (clouds, scanned axes)
-    trailing: Floats  # (clouds, the other axes)
+    bounds: Bounds
 
     def __post_init__(self) -> None:
-        require_array(self.leading, np.float32, len(self.tally), SCANNED_AXES)
-        others = len(self.projection.centre) - SCANNED_AXES
-        require_array(self.trailing, np.float32, len(self.tally), others)
+        require(len(self.bounds.rounding) == len(self.tally), "a cloud has no place")
+        require(LEADING + len(self.bounds.steps) == len(self.projection.centre), "axes differ")
         require(self.tally.views.n_cells == self.space.views.n_cells, "views differ")
 
     @staticmethod
     def fit(space: Space, tally: Tally, seed: int) -> "Index":
-        projection = fit_projection(space, tally, AXES, seed)
-        return Index(projection, tally, *_places(projection, tally))
+        wanted = min(len(tally) // CLOUDS_PER_AXIS, space.views.n_cells // 2)
+        n_axes = LEADING + BATCH * int(np.clip(wanted // BATCH, *BATCHES))
+        projection = fit_projection(space, tally, n_axes, seed)
+        some = projection.embed(tally, sample_indices(len(tally), STEP_CLOUDS, seed))
+        steps = np.abs(some[:, LEADING:]).max(axis=0) / 80 + np.float32(1e-9)
+        return Index(projection, tally, _bounds(projection, tally, steps))
 
     @property
     def space(self) -> Space:
         return self.projection.space
 
     def extended(self, tally: Tally) -> "Index":
-        leading, trailing = _places(self.projection, tally)
-        return Index(
-            self.projection,
-            self.tally.extended(tally),
-            np.concatenate([self.leading, leading]),
-            np.concatenate([self.trailing, trailing]),
-        )
+        bounds = self.bounds.extended(_bounds(self.projection, tally, self.bounds.steps))
+        return Index(self.projection, self.tally.extended(tally), bounds)
 
     def neighbours(self, queries: Tally, members: Ints, count: int) -> tuple[Floats, Ints]:
         """The divergences and places of each query's nearest clouds. Ties go to the earlier."""
-        step = int(np.clip(BLOCK_PRODUCTS // len(self.tally), 1, BLOCK_QUERIES))
-        blocks = slices(len(members), step)
+        blocks = slices(len(members), BLOCK_QUERIES)
         with progress.task("Searching", len(blocks)) as advance:
 
             def search(block: slice) -> tuple[Floats, Ints]:
@@ -72,63 +64,46 @@ class Index:
             divergences, places = zip(*thread_map(search, blocks), strict=True)
         return np.vstack(divergences), np.vstack(places)
 
-    @cached_property
-    def _norms(self) -> Floats:
-        return squared_norms(self.leading) * np.float32(1 - SLACK)
-
     def _search(self, vectors: Floats, count: int) -> tuple[Floats, Ints]:
-        leading, trailing = map(np.ascontiguousarray, _split(self.projection.project(vectors)))
-        products, own = (-2 * leading) @ self.leading.T, squared_norms(leading)
-        queries = np.arange(len(vectors))
-
-        def bounds(query: Ints, cloud: Ints) -> Floats:
-            scanned = products[query, cloud] + self._norms[cloud] + own[query]
-            return scanned + pair_distances(trailing, query, self.trailing, cloud)
-
-        guesses = smallest(products, self._norms, GUESSES * count)
-        ranks = bounds(queries.repeat(guesses.shape[1]), guesses.ravel()).reshape(guesses.shape)
-        first = np.take_along_axis(guesses, ranks.argsort(axis=1)[:, :count], axis=1)
-        known = self._exact(vectors, queries.repeat(count), first.ravel())
-        limit = known.reshape(-1, count).max(axis=1)
-        limit += SLACK * (limit + squared_norms(vectors) + (self.projection.centre**2).sum())
-
-        products[queries[:, None], first] = np.inf  # these are known
-        limits = (limit - own).astype(np.float32)
-        passed = [
-            at_most(row, self._norms, most) for row, most in zip(products, limits, strict=True)
-        ]
-        query, cloud = queries.repeat([len(some) for some in passed]), np.concatenate(passed)
-        survives = bounds(query, cloud) <= limit[query]
-        query, cloud = query[survives], cloud[survives]
-
-        exact = np.concatenate([known, self._exact(vectors, query, cloud)])
-        query, cloud = np.append(queries.repeat(count), query), np.append(first, cloud)
-        order = np.lexsort((cloud, exact, query))
-        best = order[np.searchsorted(query[order], queries)[:, None] + np.arange(count)]
-        return exact[best], cloud[best]
+        """Guess how far past the best bounds to look, and look again wherever that fell short."""
+        places, norms = self.projection.project(vectors), squared_norms(vectors)
+        missed = np.maximum(norms - squared_norms(places + self.projection.centre), 0)
+        margin = (MARGIN * missed + 4 * SLACK * norms).astype(np.float32)
+        divergences, nearest = np.empty((len(vectors), count)), np.empty((len(vectors), count), int)
+        unsure = np.arange(len(vectors))
+        while len(unsure):
+            (query, cloud, _), limit = self.bounds.scan(places[unsure], count, margin[unsure])
+            exact = self._exact(vectors, unsure[query], cloud)
+            order = np.lexsort((cloud, exact, query))
+            starts = np.searchsorted(query[order], np.arange(len(unsure)))
+            best = order[starts[:, None] + np.arange(count)]
+            divergences[unsure], nearest[unsure] = exact[best], cloud[best]
+            farthest = divergences[unsure, -1]
+            slack = SLACK * (farthest + norms[unsure]) + 1e-9
+            short = farthest + slack - limit
+            margin[unsure] += short + slack
+            unsure = unsure[short > 0]
+        return divergences, nearest
 
     def _exact(self, vectors: Floats, query: Ints, cloud: Ints) -> Floats:
         """The divergence of each pair, rebuilding each cloud once."""
         order = np.argsort(cloud)
+        members, starts, which = np.unique(cloud[order], return_index=True, return_inverse=True)
+        starts = np.append(starts, len(order))
         exact = np.empty(len(cloud))
-        for block in slices(len(order), max(BLOCK_CELLS // 8 // vectors.shape[1], 1)):
-            pairs = order[block]
-            members, which = np.unique(cloud[pairs], return_inverse=True)
-            rebuilt = self.space.vectors(self.tally, members)
-            exact[pairs] = pair_distances(vectors, query[pairs], rebuilt, which)
+        for block in slices(len(members), max(4 * COUNT_CELLS // vectors.shape[1], 1)):
+            pairs = slice(starts[block.start], starts[block.stop])
+            rebuilt = self.space.vectors(self.tally, members[block])
+            rows = which[pairs] - block.start
+            exact[order[pairs]] = pair_distances(vectors, query[order[pairs]], rebuilt, rows)
         return exact
 
 
-def _split(places: Floats) -> tuple[Floats, Floats]:
-    return places[:, :SCANNED_AXES], places[:, SCANNED_AXES:]
+def _bounds(projection: Projection, tally: Tally, steps: Floats) -> Bounds:
+    bounds = Bounds.empty(len(tally), steps)
 
+    def enter(vectors: Floats, members: Ints) -> None:
+        bounds.enter(members, projection.project(vectors))
 
-def _places(projection: Projection, tally: Tally) -> tuple[Floats, Floats]:
-    leading = np.empty((len(tally), SCANNED_AXES), np.float32)
-    trailing = np.empty((len(tally), len(projection.centre) - SCANNED_AXES), np.float32)
-
-    def place(vectors: Floats, members: Ints) -> None:
-        leading[members], trailing[members] = _split(projection.project(vectors))
-
-    list(projection.space.map_vectors(place, tally, "Indexing clouds"))
-    return leading, trailing
+    list(projection.space.map_vectors(enter, tally, "Indexing clouds"))
+    return bounds

@@ -11,19 +11,10 @@ STRIDE = 64  # values tested together, since nearly all fail
 
 def nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
     """For each query, the `count` nearest vectors, nearest first."""
-    return smallest((-2 * queries) @ vectors.T, squared_norms(vectors), count)
-
-
-def smallest(products: Floats, norms: Floats, count: int) -> Ints:
-    """For each row, the places of the `count` least of `products + norms`, least first."""
-    places = np.zeros((len(products), min(count, len(norms))), np.int64)
-    _smallest(products, norms, places, np.empty(places.shape[1], np.float32))
+    places = np.zeros((len(queries), min(count, len(vectors))), np.int64)
+    products, values = (-2 * queries) @ vectors.T, np.empty(places.shape[1], np.float32)
+    _smallest(products, squared_norms(vectors), places, values)
     return places
-
-
-def at_most(products: Floats, norms: Floats, limit: float) -> Ints:
-    """The places in one row at which `products + norms` is at most `limit`."""
-    return np.flatnonzero(products + norms <= limit)
 
 
 def pair_distances(first: Floats, rows: Ints, second: Floats, others: Ints) -> Floats:
