@@ -30,6 +30,8 @@ def review(
     """
     columns, target = model.columns_, _target_name(X, y)
     notes = X.notes if isinstance(X, Table) else ()
+    if isinstance(X, Table) and not X.in_memory:
+        notes += ("The input was read in parts, and its number of rows is an estimate.",)
     if isinstance(model, WaveletSmoother):
         return _wavelet_review(model, training_source(model, X, y, columns=columns), target, notes)
     if not hasattr(model, "held_out_"):

@@ -1,7 +1,11 @@
 """The figures of a whole collection: its maps, and how well its labels were predicted."""
 
+from itertools import islice
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from wavemine.clouds.findings import Findings, HeldOut
@@ -20,29 +24,25 @@ def cluster_map(findings: Findings, ranked: list[int]) -> Figure:
     """With a ring on each outlier, and their ranks beside the `ranked` ones."""
     figure, axes, places, shown = _map(findings)
     _draw_groups(axes, places[shown], findings.answers["cluster"][shown], places[ranked])
-    flagged = np.flatnonzero(findings.is_outlier)
-    if len(flagged):
-        strangest = flagged[np.argsort(-findings.answers["outlier_score"][flagged])[:MOST_RINGS]]
-        rings = axes.scatter(*places[strangest].T, 70, "none", edgecolors=INK, label="outlier")
-        axes.legend(handles=[rings], loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0)
-    for rank, cloud in enumerate(ranked, 1):
-        if findings.is_outlier[cloud]:
-            axes.annotate(f"#{rank}", places[cloud], (5, 5), textcoords="offset points", size=8)
+    flagged = [
+        cloud for cloud in islice(findings.reasons, MOST_RINGS) if findings.is_outlier[cloud]
+    ]
+    _scatter(axes, places[flagged], s=60, c="none", edgecolors=INK, linewidths=0.9)
+    for rank, cloud in enumerate(flagged[: len(ranked)], 1):
+        axes.annotate(f"#{rank}", places[cloud], (4, -11), textcoords="offset points", size=8.5)
     return figure
 
 
-def label_map(findings: Findings, is_numeric: bool) -> Figure:
+def label_map(findings: Findings, labels: Array, is_numeric: bool) -> Figure:
     figure, axes, places, shown = _map(findings)
-    labels, look = findings.clouds.labels[shown], dot_look(len(shown))
+    labels, look = labels[shown], dot_look(len(shown))
     known = np.array([label is not None and label == label for label in labels], bool)
-    if not known.any():  # the labels were given apart from the clouds
-        labels, known = findings.answers["predicted"][shown], ~known
-    axes.scatter(*places[shown[~known]].T, c=FAINT, **look)
+    _scatter(axes, places[shown[~known]], c=FAINT, **look)
     if is_numeric:
         colours = labels[known].astype(float)
-        dots = axes.scatter(*places[shown[known]].T, c=colours, **look)
-        figure.colorbar(dots, label="label", shrink=0.7)
-    else:
+        dots = _scatter(axes, places[shown[known]], c=colours, **look)
+        figure.colorbar(dots, figure.add_axes((0.3, 0.96, 0.4, 0.025)), orientation="horizontal")
+    elif known.any():
         _draw_groups(axes, places[shown[known]], labels[known].astype(str), places[:0])
     return figure
 
@@ -73,7 +73,10 @@ def confusion_figure(held_out: HeldOut) -> Figure:
 def _map(findings: Findings) -> tuple[Figure, Axes, Floats, Ints]:
     assert findings.places is not None
     figure, axes = panel(LARGE)
+    figure.set_layout_engine("none")
+    axes.set_position((0.05, 0.03, 0.9, 0.87))
     axes.set_axis_off()
+    axes.set_aspect("equal", adjustable="datalim")  # or noise would be stretched into a pattern
     places = np.pad(findings.places[:, :2], ((0, 0), (0, max(2 - findings.places.shape[1], 0))))
     return figure, axes, places, sample_indices(len(places), MAPPED_CLOUDS, seed=0)
 
@@ -83,17 +86,20 @@ def _draw_groups(axes: Axes, places: Floats, keys: Array, tags: Floats) -> None:
     names, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     largest = np.argsort(-sizes, kind="stable")[:NAMED_GROUPS]
     look = dot_look(len(places))
-    axes.scatter(*places[~np.isin(numbers, largest)].T, c=FAINT, **look)
+    inch = (np.ptp(places, axis=0) / LARGE).max() * 1.2 or 1.0  # about, in the map's units
+    _scatter(axes, places[~np.isin(numbers, largest)], c=FAINT, **look)
     for rank, number in enumerate(largest):
         own, colour = places[numbers == number], PALETTE[rank % len(PALETTE)]
         marker = MARKERS[rank % len(MARKERS)]
-        axes.scatter(*own.T, c=colour, marker=marker, **look)
+        _scatter(axes, own, c=colour, marker=marker, **look)
         name = literal(names[number], 12)
-        room = (np.ptp(places, axis=0) + 1e-12) * [0.04 + 0.015 * len(name), 0.065]
-        tags = np.vstack([tags, _free_spot(own, tags, room)])
+        room = inch * np.array([0.2 + 0.07 * len(name), 0.23])
+        x, y = _free_spot(own, tags, room)
+        tags = np.vstack([tags, [x, y]])
         if len(names) > 1:
             box = {"boxstyle": "round,pad=0.22", "fc": "#ffffffd8", "ec": colour, "lw": 1.3}
-            axes.text(*tags[-1], name, ha="center", va="center", size=8.5, bbox=box, zorder=4)
+            above: dict[str, Any] = {"xytext": (0, 7), "textcoords": "offset points"}
+            axes.annotate(name, (x, y), ha="center", size=9, bbox=box, zorder=4, **above)
 
 
 def _free_spot(own: Floats, taken: Floats, room: Floats) -> Floats:
@@ -101,3 +107,7 @@ def _free_spot(own: Floats, taken: Floats, room: Floats) -> Floats:
     crowding = 1 - (np.abs(own[:, None] - taken) / room).max(axis=2).min(axis=1, initial=1)
     distance = np.hypot(*((own - np.median(own, axis=0)) / room).T)
     return own[np.lexsort([distance, crowding])[0]]
+
+
+def _scatter(axes: Axes, places: Floats, **look: Any) -> PathCollection:
+    return axes.scatter(places[:, 0], places[:, 1], **look)

@@ -26,14 +26,16 @@ from wavemine.report.region_figures import HOW_TO_READ, region_caption, region_f
 from wavemine.report.sides import gather_sides
 
 DRAWN_OUTLIERS = 6
-DRAWN_IF_NONE = 3  # of the strangest, when fewer than this are flagged
+DRAWN_IF_NONE = 3  # of the strangest, when none is flagged
 MOST_ROWS = 100  # of a folded table; the results file has every cloud
 OPEN_ROWS = 8  # of a table of groups; the rest are folded
+
+_BARS = "The upper bar is the share of its rows in the region named; the lower, of all other rows."
 
 
 def findings_page(findings: Findings) -> Page:
     clouds = findings.clouds
-    count = np.clip(findings.is_outlier.sum(), DRAWN_IF_NONE, DRAWN_OUTLIERS)
+    count = min(int(findings.is_outlier.sum()), DRAWN_OUTLIERS) or DRAWN_IF_NONE
     drawn = list(islice(findings.reasons, count))
     sections = [
         read_section(clouds),
@@ -45,19 +47,20 @@ def findings_page(findings: Findings) -> Page:
     ]
     by = listed(list(clouds.census.by))
     title = counted(len(clouds), "cloud") + (f", by {by}" if by else "")
-    lead = f"A cloud is all the rows that share one {by}." if by else "A cloud is a set of rows."
+    lead = f"A cloud is all the rows with the same “{by}”." if by else "A cloud is a set of rows."
     lead += " Two clouds are alike when their rows are spread alike, however many rows each has."
     return Page(title, lead, _headlines(findings), sections)
 
 
 def read_section(clouds: Clouds) -> Section:
     sizes, weight = clouds.sizes, clouds.census.weight
+    each = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
     read = (
-        f"{counted(sizes.sum(), 'row')} in {counted(len(clouds), 'cloud')} of {sizes.min():,} to "
-        f"{sizes.max():,} rows, with {counted(len(clouds.columns), 'column')}: "
-        f"{listed(clouds.columns)}."
-        + (f" Each row counts as much as its {weight}." if weight else "")
+        f"{counted(sizes.sum(), 'row')} in {counted(len(clouds), 'cloud')} of {each} rows, "
+        f"with {counted(len(clouds.columns), 'column')}: {listed(clouds.columns)}."
     )
+    if weight:
+        read += f" Each row counts as much as its {weight}."
     return Section("What was read", [read, *clouds.notes])
 
 
@@ -84,11 +87,17 @@ def _maps(findings: Findings, drawn: list[int]) -> list[Block]:
         return []
     caption = "Each colour and shape is a cluster."
     if findings.is_outlier.any():
-        caption += " An outlier may look ordinary here, if it differs in a way that few clouds do."
+        caption += " Rings are outliers, which may be strange in a way that the map does not show."
     charts = [Chart("map", draw.cluster_map(findings, drawn), "By cluster", caption)]
     if findings.held_out is not None:
-        figure = draw.label_map(findings, findings.held_out.is_numeric)
+        labels = findings.clouds.census.labels
         caption = "The same map, coloured by label. Grey marks have no label, or a rare one."
+        if labels is None:  # they were given apart from the clouds
+            labels, caption = (
+                findings.answers["predicted"],
+                "The same map, coloured by predicted label.",
+            )
+        figure = draw.label_map(findings, labels, findings.held_out.is_numeric)
         charts.append(Chart("label_map", figure, "By label", caption))
     text = (
         "Each mark is a cloud, and alike clouds lie close together. The map shows the two "
@@ -109,10 +118,8 @@ def _outliers(findings: Findings, drawn: list[int]) -> list[Block]:
         f"{found} over {findings.threshold:.1f}, which marks an outlier."
     ]
     if charts := _outlier_charts(findings, drawn):
-        text = (
-            f"The strangest are drawn in orange, each over a typical cloud in blue. {HOW_TO_READ}"
-        )
-        blocks += [text, Gallery(charts)]
+        text = "The strangest are drawn in orange, each over a typical cloud of its kind in blue."
+        blocks += [f"{text} {HOW_TO_READ}", Gallery(charts)]
     if flagged > len(charts):
         scores, sizes = findings.answers["outlier_score"], findings.clouds.sizes
         rows = [
@@ -144,7 +151,7 @@ def _outlier_charts(findings: Findings, drawn: list[int]) -> list[Chart]:
         title = f"#{rank} {findings.name(cloud)}: score {score:.1f}{verdict}"
         caption = (
             f"{region_caption(region, str(region))} It has "
-            f"{counted(findings.clouds.sizes[cloud], 'row')}. The typical one is "
+            f"{counted(findings.clouds.sizes[cloud], 'row')}. The blue cloud is "
             f"{sides[peer].name}."
         )
         charts.append(Chart(f"outlier_{rank}", figure, title, caption))
@@ -162,14 +169,14 @@ def _clusters(findings: Findings) -> list[Block]:
     )
     if not findings.clusters:
         return [f"{text} They hold {sizes.min():,} to {sizes.max():,} clouds each."]
-    return [text, *_groups(findings, "cluster", findings.clusters, len(sizes))]
+    return [f"{text} {_BARS}", *_groups(findings, "cluster", findings.clusters, len(sizes))]
 
 
 def _classes(findings: Findings) -> list[Block]:
     if not findings.classes or findings.held_out is None:
         return []
     tables = _groups(findings, "class", findings.classes, len(findings.held_out.classes))
-    return ["A class is all the clouds with one label.", *tables]
+    return [f"A class is all the clouds with one label. {_BARS}", *tables]
 
 
 def _groups(findings: Findings, kind: str, groups: tuple[Group, ...], total: int) -> list[Block]:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from wavemine.core.arrays import Floats
 from wavemine.core.columns import Column
 from wavemine.core.rows import sample_indices
-from wavemine.report.rulers import ruler_for
+from wavemine.report.rulers import NumberRuler, ruler_for
 from wavemine.report.style import INK, OTHER, dot_look, mark_shares, panel
 
 MOST_DOTS = 4000
@@ -28,7 +28,8 @@ def agreement_figure(observed: Floats, predicted: Floats, name: str) -> Figure:
 def residual_figure(observed: Floats, predicted: Floats, weight: Floats | None) -> Figure:
     figure, axes = panel()
     residuals = observed - predicted
-    ruler = ruler_for(Column("true minus predicted"), [residuals], including=[0])
+    reach = float(np.quantile(np.abs(residuals), 0.98)) or 1.0
+    ruler = NumberRuler(Column("true minus predicted"), -reach, reach)
     edges = ruler.edges(through=0)
     counts = np.histogram(ruler.place(residuals), edges, weights=weight)[0]
     axes.stairs(counts / counts.sum(), edges, fill=True, color=OTHER, alpha=0.8)

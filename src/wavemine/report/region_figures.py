@@ -50,7 +50,7 @@ def histogram(
     span = ruler.span(*bounds) if bounds else ruler.limits
     edges = ruler.edges(through=span[1] if span[0] == ruler.limits[0] else span[0])
     own, other = (
-        np.histogram(_spread(ruler, side, place), edges, weights=_shares(side))[0]
+        np.histogram(_binned(ruler, side, place), edges, weights=_shares(side))[0]
         for side in (first, second)
     )
     if isinstance(ruler, CategoryRuler):
@@ -110,6 +110,12 @@ def _drawn_first(conditions: tuple[Condition, ...]) -> list[Condition]:
 def _spread(ruler: Ruler, side: Side, place: int) -> Floats:
     noise = np.random.default_rng([place, len(side.weight)]).uniform(-1, 1, len(side.weight))
     return ruler.spread(side.values[place], noise)
+
+
+def _binned(ruler: Ruler, side: Side, place: int) -> Floats:
+    """Whole numbers spread evenly over uneven bins, and missing values stay in one."""
+    values = side.values[place]
+    return np.where(np.isfinite(values), _spread(ruler, side, place), ruler.place(values))
 
 
 def _shares(side: Side) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import MaxNLocator
 
@@ -15,6 +15,7 @@ from wavemine.report.style import literal
 
 BINS = 30
 MOST_CATEGORIES = 10
+AXIS_LETTERS = 42  # fit side by side under a small panel
 TAIL = 0.01  # of the values, at each end, may be drawn at the edge
 REACH = 0.5  # but only those that lie further beyond the others than this share of their span
 MARGIN = 0.03  # of the span, at each end
@@ -29,8 +30,8 @@ class NumberRuler:
     column: Column
     low: float
     high: float
-    has_missing: bool
-    is_whole: bool
+    has_missing: bool = False
+    is_whole: bool = False
     linear_within: float | None = None  # of zero, and logarithmic beyond; None is all linear
 
     def place(self, values: Floats) -> Floats:
@@ -41,7 +42,7 @@ class NumberRuler:
         """As `place`, with equal values moved apart by `noise`, which runs from -1 to 1."""
         reach = 0.0 if not self.is_whole else 0.3 if self.linear_within is None else 0.49
         inside = self._warped(np.clip(values, self.low, self.high) + reach * noise)
-        return np.where(np.isfinite(values), inside, self._missing + noise * self._length / 100)
+        return np.where(np.isfinite(values), inside, self._missing + noise * self._gap / 5)
 
     def span(self, low: float, high: float) -> tuple[float, float]:
         """The stretch of the axis that holds `low <= value < high`, or else the missing values."""
@@ -68,8 +69,9 @@ class NumberRuler:
 
     def mark(self, axis: Axis) -> None:
         values, labels = self._date_ticks() if self.column.kind == "date" else self._number_ticks()
-        shown = np.flatnonzero((values >= self.low) & (values <= self.high))
-        places = [*self.place(values[shown]), *[self._missing] * self.has_missing]
+        at = self._warped(values)
+        shown = np.flatnonzero(np.abs(at - at.clip(*self._ends)) <= MARGIN * self._length)
+        places = [*at[shown], *[self._missing] * self.has_missing]
         _mark(axis, self, places, [*(labels[i] for i in shown), *["missing"] * self.has_missing])
 
     def _number_ticks(self) -> tuple[Floats, list[str]]:
@@ -174,16 +176,11 @@ def _bulk(values: Floats) -> Floats:
     present = values[np.isfinite(values)].astype(float)
     if len(present) == 0:
         return present
-    low, high = (
-        np.quantile(present, TAIL, method="higher"),
-        np.quantile(present, 1 - TAIL, method="lower"),
-    )
-    near = present[np.abs(present - present.clip(low, high)) <= REACH * (high - low)]
-    return (
-        np.array([near.min(), near.max()])
-        if len(near) and low < high
-        else np.r_[present.min(), present.max()]
-    )
+    low = np.quantile(present, TAIL, method="higher")
+    high = np.quantile(present, 1 - TAIL, method="lower")
+    if low < high:
+        present = present[np.abs(present - present.clip(low, high)) <= REACH * (high - low)]
+    return np.array([present.min(), present.max()])
 
 
 def _linear_within(values: Floats, low: float, high: float) -> float | None:
@@ -194,12 +191,14 @@ def _linear_within(values: Floats, low: float, high: float) -> float | None:
 
 
 def _mark(axis: Axis, ruler: Ruler, places: Sequence[float], labels: list[str]) -> None:
-    is_crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels), default=0) > 48
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axis.set_ticks(places, labels, **slant)
+    letter = "x" if isinstance(axis, XAxis) else "y"
+    axis.set_ticks(places, labels)
+    if letter == "x" and len(labels) * max(map(len, labels), default=0) > AXIS_LETTERS:
+        for label in axis.get_ticklabels():
+            label.set(rotation=35, ha="right", rotation_mode="anchor")
     name = literal(ruler.column.name, 28)
     if isinstance(ruler, NumberRuler) and ruler.linear_within is not None:
         name += " (log scale)"
     elif isinstance(ruler, NumberRuler) and ruler.column.kind == "date":
         name += f" (from {ruler.column.format(ruler.low)[:10]})"
-    axis.axes.set(**{f"{axis.axis_name}lim": ruler.limits, f"{axis.axis_name}label": name})
+    axis.axes.set(**{f"{letter}lim": ruler.limits, f"{letter}label": name})

@@ -31,7 +31,7 @@ def gather_sides(
     members = np.concatenate([some for _, some in groups])
     side_of = np.repeat(np.arange(len(groups)), [len(some) for _, some in groups])
     rate = (SIDE_ROWS / np.bincount(side_of, clouds.sizes[members]))[side_of]
-    columns = sorted(places)
+    columns = np.array(sorted(places))
 
     def thin(rows: Rows) -> Rows:
         assert rows.cloud is not None
@@ -45,6 +45,6 @@ def gather_sides(
     assert rows.weight is not None
     masks = (rows.cloud == side for side in range(len(groups)))
     return [
-        Side(name, dict(zip(columns, rows.points[own].T, strict=True)), rows.weight[own])
+        Side(name, dict(zip(columns.tolist(), rows.points[own].T, strict=True)), rows.weight[own])
         for (name, _), own in zip(groups, masks, strict=True)
     ]

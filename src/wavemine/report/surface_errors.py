@@ -57,10 +57,11 @@ def _residuals(
             "residuals",
             draw.residual_figure(observed, predicted, weight),
             "Residuals",
-            "A residual is a row's error. A good fit has a narrow heap of them around zero.",
+            "A residual is a row's error. A good fit has a narrow heap of them around zero. The "
+            "largest 2% lie at the edges.",
         ),
     ]
-    if review.sheets and len(review.sheets[0].places) == 2:
+    if review.sheets and len(review.sheets[0].places) == len(review.columns) == 2:
         figure = residual_map(review.sheets[0], review.columns, points, observed - predicted)
         caption = (
             "Red rows lie above the surface, and blue ones below. A patch of one colour is "

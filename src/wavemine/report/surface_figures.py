@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -17,7 +18,6 @@ from wavemine.report.style import (
     LARGE,
     MUTED,
     OTHER,
-    SUBJECT,
     dot_look,
     literal,
     panel,
@@ -29,6 +29,7 @@ from wavemine.surfaces.review import Sheet
 MOST_SHARES = 8
 MOST_CROSSES = 100
 MOST_PAIR_TICKS = 9
+SHEET_WIDTH = 5.6  # inches
 UNSTRETCHED = 2.5  # sides within this ratio are drawn to one scale, as on a map
 
 
@@ -51,10 +52,11 @@ def curve_figure(sheet: Sheet, columns: Columns, rows: Rows | None, name: str) -
 
 def sheet_figure(sheet: Sheet, columns: Columns, name: str, events: Events | None) -> Figure:
     """With the `events` marked."""
-    figure, axes = panel(LARGE)
+    figure, axes = _sheet_panel(sheet, SHEET_WIDTH)
     low, high = np.nanquantile(sheet.values, [0.005, 0.995])
     extent = (*sheet.ticks[0][[0, -1]], *sheet.ticks[1][[0, -1]])
-    image = axes.imshow(sheet.values.T, origin="lower", extent=extent, vmin=low, vmax=high)
+    image = axes.imshow(sheet.values.T, origin="lower", extent=extent, aspect=axes.get_aspect())
+    image.set_clim(low, high)
     if events is not None:
         x, y = events.points[:MOST_CROSSES, list(sheet.places)].T
         axes.scatter(x, y, 22, "white", marker="X", edgecolors=INK, linewidths=0.5)
@@ -66,7 +68,7 @@ def sheet_figure(sheet: Sheet, columns: Columns, name: str, events: Events | Non
                     (region.high - region.low)[order],
                 )
                 axes.add_patch(
-                    Rectangle((left, bottom), width, height, fill=False, ec=SUBJECT, lw=1.5)
+                    Rectangle((left, bottom), width, height, fill=False, ec="white", lw=1.5)
                 )
     _mark_sheet(axes, sheet, columns)
     _add_colours(figure, image, name)
@@ -74,13 +76,14 @@ def sheet_figure(sheet: Sheet, columns: Columns, name: str, events: Events | Non
 
 
 def residual_map(sheet: Sheet, columns: Columns, points: Floats, residuals: Floats) -> Figure:
-    figure, axes = panel(LARGE)
+    figure, axes = _sheet_panel(sheet, LARGE[0])
     some = sample_indices(len(points), 2 * MOST_DOTS, seed=0)
     some = some[np.argsort(np.abs(residuals[some]))]  # so that the worst lie on top
     reach = np.quantile(np.abs(residuals), 0.98) or 1.0
-    x, y = points[np.ix_(some, sheet.places)].T
-    look = dot_look(len(some)) | {"alpha": 1, "cmap": "coolwarm", "vmin": -reach, "vmax": reach}
-    dots = axes.scatter(x, y, c=residuals[some], **look)
+    x, y = points[some][:, list(sheet.places)].T
+    look = dot_look(len(some))
+    dots = axes.scatter(x, y, c=residuals[some], cmap="coolwarm", vmin=-reach, vmax=reach, **look)
+    dots.set_alpha(1)
     _mark_sheet(axes, sheet, columns)
     _add_colours(figure, dots, "true minus predicted")
     return figure
@@ -128,8 +131,8 @@ def pair_figure(effect: Effect, name: str) -> Figure:
     """A cell for each pair of knots, so that cells hold about as many rows as each other."""
     figure, axes = panel()
     reach = np.nanquantile(np.abs(effect.values), 0.95) or 1.0
-    look = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "aspect": "auto", "origin": "lower"}
-    image = axes.imshow(effect.values.T, interpolation="nearest", **look)
+    image = axes.imshow(effect.values.T, "RdBu_r", CenteredNorm(0, reach), origin="lower")
+    axes.set_aspect("auto")
     for axis, column, at in zip((axes.xaxis, axes.yaxis), effect.columns, effect.at, strict=True):
         shown = range(0, len(at), -(-len(at) // MOST_PAIR_TICKS))
         labels = [column.format(at[knot], 4) for knot in shown]
@@ -141,18 +144,23 @@ def pair_figure(effect: Effect, name: str) -> Figure:
     return figure
 
 
+def _sheet_panel(sheet: Sheet, width: float) -> tuple[Figure, Axes]:
+    across, up = (float(np.ptp(ticks)) for ticks in sheet.ticks)
+    is_map = 1 / UNSTRETCHED < up / across < UNSTRETCHED
+    shape = min(up / across, 1.1) if is_map else 0.75
+    figure, axes = panel((width, (width - 1.6) * shape + 0.6))  # less the labels and the colour bar
+    axes.set_aspect("equal" if is_map else "auto")
+    return figure, axes
+
+
 def _mark_sheet(axes: Axes, sheet: Sheet, columns: Columns) -> None:
     for axis, place, ticks in zip(
         (axes.xaxis, axes.yaxis), sheet.places, sheet.ticks, strict=False
     ):
-        NumberRuler(columns[place], ticks[0], ticks[-1], False, False).mark(axis)
-    spans = [np.ptp(ticks) for ticks in sheet.ticks]
-    axes.set_aspect(
-        "equal" if len(spans) == 2 and max(spans) < UNSTRETCHED * min(spans) else "auto"
-    )
+        NumberRuler(columns[place], ticks[0], ticks[-1]).mark(axis)
 
 
 def _add_colours(figure: Figure, coloured: ScalarMappable, name: str) -> None:
-    bar = figure.colorbar(coloured, label=literal(name, 28), shrink=0.85)
+    bar = figure.colorbar(coloured, label=literal(name, 28), aspect=25)
     bar.ax.locator_params(nbins=5)
     bar.ax.set_frame_on(False)

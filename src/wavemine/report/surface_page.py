@@ -45,7 +45,7 @@ def review_page(review: Review) -> Page:
         Section("Errors", error_blocks(review, drawn)),
         Section("Events", _events(drawn)),
     ]
-    title = f"{review.target}, from {listed([column.name for column in review.columns], 3)}"
+    title = f"A model of {review.target}"
     return Page(title, lead, _headlines(review), sections)
 
 
@@ -143,7 +143,7 @@ def _events(drawn: tuple[SurfaceFindings, ...]) -> list[Block]:
         return []
     text = (
         "An event is a row, or a compact region, that lies farther from the surface than its noise "
-        "can explain: a fault in the data, or something worth a look."
+        "can explain: a fault in the data, or something worth a look. The strongest are listed."
     )
     if (searched := drawn[0].n_searched) is not None:
         text += f" A sample of {searched:,} rows was searched."
@@ -152,11 +152,9 @@ def _events(drawn: tuple[SurfaceFindings, ...]) -> list[Block]:
 
 def _event_blocks(found: SurfaceFindings) -> list[Block]:
     events = found.events
-    blocks: list[Block] = [
-        f"For {found.target}, {counted(len(events.regions), 'region')} and "
-        f"{counted(len(events.rows), 'row')} stand out."
-        + (" The strongest come first." if len(events.rows) + len(events.regions) > 1 else "")
-    ]
+    counts = (len(events.regions), "region"), (len(events.rows), "row")
+    what = " and ".join(counted(*count) for count in counts if count[0])
+    blocks: list[Block] = [f"Events in {found.target}: {what or 'none'}."]
     if regions := events.regions[:LISTED_EVENTS]:
         rows = [[str(r), f"{r.n_rows:,}", f"{r.excess:+,.4g}"] for r in regions]
         blocks.append(Table(["region", "rows", "above the broad trend by"], rows))
@@ -169,8 +167,8 @@ def _event_blocks(found: SurfaceFindings) -> list[Block]:
             [
                 *[f"{events.rows[event] + 1:,}"] * is_numbered,
                 *(found.columns[p].format(events.points[event, p], DIGITS) for p in places),
-                f"{events.observed[event]:,.6g}",
-                f"{events.predicted[event]:,.4g}",
+                f"{events.observed[event]:,.{DIGITS}g}",
+                f"{events.predicted[event]:,.{DIGITS}g}",
             ]
             for event in range(min(len(events.rows), LISTED_EVENTS))
         ]

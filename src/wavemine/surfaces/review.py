@@ -1,6 +1,6 @@
 """A fitted model beside its own data: the answer that a report on surfaces is made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +45,7 @@ class Review:
 
 
 def sheets_of(
-    surfaces: list[Callable[[Floats], Floats]], points: Floats, columns: Columns
+    surfaces: Sequence[Callable[[Floats], Floats]], points: Floats, columns: Columns
 ) -> tuple[Sheet, ...]:
     """Along the columns that a grid would take, if there are any."""
     domain = Domain.around(points, columns)
@@ -57,7 +57,7 @@ def sheets_of(
     side = SIDE_NODES if len(columns) <= 2 else SLICE_NODES
     ticks = tuple(np.linspace(low, high, side) for low, high in domain.extent[places])
     near = _near(points[:, places], ticks) if len(places) == 2 else np.ones(side, bool)
-    nodes = np.tile(mesh.held, (np.count_nonzero(near), 1))
+    nodes = np.tile(mesh.held, (int(near.sum()), 1))
     nodes[:, places] = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1)[near]
     sheets = []
     for predict in surfaces:
@@ -73,5 +73,5 @@ def _near(points: Floats, ticks: tuple[Floats, ...]) -> Mask:
 
     side, ends = len(ticks[0]), [(along[0], along[-1]) for along in ticks]
     empty = np.histogramdd(points, side, ends)[0] == 0
-    reach = max(LEAST_REACH, 1.5 / np.sqrt(max(np.count_nonzero(~empty), 1)))
+    reach = max(LEAST_REACH, 1.5 / np.sqrt(max((~empty).sum(), 1)))
     return distance_transform_edt(empty) <= reach * side
