@@ -1,6 +1,6 @@
 """What an engine provides. Losses, intervals, effects and events are written over this alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -77,12 +77,32 @@ def no_equations(basis: Basis) -> Equations:
     return Equations(np.zeros(basis.gram_shape), np.zeros(basis.gram_shape[0]))
 
 
-def equations_of(basis: Basis, unit: Floats, target: Floats, weight: Floats) -> Equations:
-    """The equations of rows in memory, each of which is one observation."""
-    sums = no_equations(basis)
-    basis.accumulate(sums, unit, target, weight)
-    sums.squares, sums.count = float(weight @ target**2), float(len(target))
-    return sums
+@dataclass(frozen=True)
+class Task:
+    """A weighted least-squares problem in memory, in which each row is one observation."""
+
+    unit: Floats
+    target: Floats
+    weight: Floats
+    least_noise: float = 0.0
+    growth: float = 1.0  # the basis will be used on this many times the rows
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __getitem__(self, rows: slice) -> "Task":
+        return replace(
+            self, unit=self.unit[:, rows], target=self.target[rows], weight=self.weight[rows]
+        )
+
+    def equations(self, basis: Basis) -> Equations:
+        sums = no_equations(basis)
+        basis.accumulate(sums, self.unit, self.target, self.weight)
+        sums.squares, sums.count = float(self.weight @ self.target**2), float(len(self))
+        return sums
+
+    def fit(self, basis: Basis) -> "Fit":
+        return fitted(basis, self.equations(basis), self.least_noise)
 
 
 @dataclass(frozen=True)
@@ -97,5 +117,5 @@ class Fit:
         return self.basis.values(unit, self.coefficients)
 
 
-def fitted(basis: Basis, sums: Equations, least_noise: float = 0.0) -> Fit:
+def fitted(basis: Basis, sums: Equations, least_noise: float) -> Fit:
     return Fit(*basis.solve(sums, least_noise), sums)

@@ -11,7 +11,7 @@ from wavemine.core.blas import one_blas_thread
 from wavemine.core.columns import Columns
 from wavemine.core.parallel import map_parts, thread_map
 from wavemine.core.rows import Rows, Source
-from wavemine.surfaces.basis import equations_of, fitted
+from wavemine.surfaces.basis import Task
 from wavemine.surfaces.effects import effects_of
 from wavemine.surfaces.losses import Poisson
 from wavemine.surfaces.sample import Sample
@@ -116,8 +116,7 @@ def _regions(surface: Surface, batch: Rows) -> tuple[Region, ...]:
     f = shape.f(rows.unit)
     noise = _noise(surface, rows, f)
     # A flexible surface follows a region that it was fitted on, so a stiff one is asked too.
-    broad = shape.basis.coarser()
-    trend = fitted(broad, equations_of(broad, rows.unit, *loss.working(f, rows)), loss.least_noise)
+    trend = Task(rows.unit, *loss.working(f, rows), loss.least_noise).fit(shape.basis.coarser())
     excesses = [rows.target - loss.mean(g) * rows.exposure for g in (f, trend.values(rows.unit))]
 
     ranked = [domain.columns.index(effect.columns[0]) for effect in effects_of(surface).main]

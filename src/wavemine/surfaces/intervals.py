@@ -1,17 +1,19 @@
 """Prediction intervals, calibrated on held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from wavemine.core.archive import require, require_array, stored
 from wavemine.core.arrays import Floats
-from wavemine.surfaces.basis import Basis, equations_of, fitted
-from wavemine.surfaces.sample import Sample
+from wavemine.surfaces.basis import Basis, Fit, Task
 
 SPREAD_ROWS = 2**16  # are plenty for the broad trend of the residuals' size
 KEPT_SCORES = 2000  # quantiles of the held-out errors that a model keeps
-FLOORS = np.array([0.03, 0.1, 0.3, 1, 3, 100])  # tried under the trend, as shares of its mean
+# The floors and powers that are tried on the trend: from nearly constant to steeper than it.
+SHAPES = ((1.0, 0.1), *product((0.1, 0.3, 0.6), (0.8, 1.0, 1.2, 1.4, 1.7, 2.0)))
+PIN = 3
 TRIMMED = 0.995  # sizes beyond this quantile are outliers, which must not widen their own intervals
 MOST_DOUBT = 100.0  # detail seldom cuts the error near the data by more than ten times
 TINY = 1e-100  # keeps an exact fit from dividing by zero
@@ -25,34 +27,39 @@ class Spread:
     basis: Basis
     coefficients: Floats
     floor: float
+    power: float
     doubt: float  # the engine's own noise over the held-out error's, both as variances
 
     def __post_init__(self) -> None:
         require_array(self.coefficients, np.float64, self.basis.gram_shape[0])
-        require(self.floor > 0 and self.doubt > 0, "the spread has no floor")
+        require(min(self.floor, self.power, self.doubt) > 0, "the spread has no floor")
 
     @classmethod
-    def learn(
-        cls, basis: Basis, train: Sample, residuals: Floats, held: Sample, errors: Floats
-    ) -> "Spread":
-        """The trend of the training `residuals`, trusted as far as the held-out `errors` allow."""
-        train, sizes = train[:SPREAD_ROWS], np.abs(residuals[:SPREAD_ROWS])
-        doubt = float(
-            (sizes @ sizes / len(sizes)) / (np.pi / 2 * np.abs(errors).mean() ** 2 + TINY)
-        )
-        sizes = np.minimum(sizes, np.quantile(sizes, TRIMMED))
-        sizes = sizes / (sizes.mean() + TINY) - 1
-        broad = basis.coarser()
-        trend = fitted(broad, equations_of(broad, train.unit, sizes, train.weight))
-        scales = np.maximum(1 + trend.values(held.unit), 0) + FLOORS[:, None]
-        # The likelihood of Laplace errors, each candidate at its best overall factor.
-        cost = np.log((np.abs(errors) / scales).mean(axis=1) + TINY) + np.log(scales).mean(axis=1)
-        floor = float(FLOORS[cost.argmin()])
-        return cls(trend.basis, trend.coefficients, floor, float(np.clip(doubt, 1, MOST_DOUBT)))
+    def learn(cls, fit: Fit, train: Task, held: Task) -> "Spread":
+        """The trend of training residuals, trusted as far as the held-out ones bear it out."""
+        train, errors = train[:SPREAD_ROWS], np.abs(held.target)
+        sizes = np.minimum(np.abs(train.target), np.quantile(np.abs(train.target), TRIMMED))
+        trend = replace(train, target=sizes / (sizes.mean() + TINY) - 1).fit(fit.basis.coarser())
+        relative = np.maximum(1 + trend.values(held.unit), 0)
+
+        def cost(choice: tuple[float, float]) -> float:
+            """The negative log likelihood of Laplace errors, at their best overall factor."""
+            scale = (relative + choice[0]) ** choice[1]
+            half = scale * np.quantile(errors / scale, 0.9)
+            return float(
+                np.log(np.mean(errors / scale) + TINY)
+                + np.log(scale).mean()
+                + PIN * np.log(TINY + np.mean(half + np.maximum(errors - half, 0) * 10))
+            )
+
+        noise = fit.sums.unexplained(fit.coefficients) / fit.sums.count
+        usual = (np.quantile(errors, 0.68) + TINY) ** 2
+        doubt = float(np.clip(noise / usual, 1, MOST_DOUBT))
+        return cls(trend.basis, trend.coefficients, *min(SHAPES, key=cost), doubt)
 
     def at(self, unit: Floats, leverage: Floats) -> Floats:
-        trend = np.maximum(1 + self.basis.values(unit, self.coefficients), 0)
-        return (trend + self.floor) * np.sqrt(1 + self.doubt * leverage)
+        relative = np.maximum(1 + self.basis.values(unit, self.coefficients), 0)
+        return (relative + self.floor) ** self.power * np.sqrt(1 + self.doubt * leverage)
 
 
 @stored("surface.calibration")

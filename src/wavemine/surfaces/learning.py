@@ -8,7 +8,7 @@ import numpy as np
 
 from wavemine.core.arrays import Floats, Ints
 from wavemine.surfaces.axes import Axes
-from wavemine.surfaces.basis import Fit, equations_of, fitted
+from wavemine.surfaces.basis import Fit, Task
 from wavemine.surfaces.detail.levels import Detail
 from wavemine.surfaces.detail.search import add_detail
 from wavemine.surfaces.domain import Domain
@@ -19,18 +19,17 @@ from wavemine.surfaces.sparse.search import search_terms
 from wavemine.surfaces.spline.search import search_splines
 from wavemine.surfaces.surface import Shape
 
-FEW_ROWS = 600  # below this, one held-out share is too small, and folds take its place
-FOLDS = 5
-HELD_SHARE = 1 / 8
-MOST_HELD = 30_000  # rows measure an error to within a percent
+FOLDS = 10  # one is held out
+LEAST_HELD = 600  # further folds are held out in turn until there are this many errors
+MOST_HELD = 20_000  # rows measure an error to within a percent
 CONTEST_ROWS = 20_000  # up to here, both engines are tried on one or two columns
 MOST_MISSING = 0.02  # of the rows may lack a coordinate, and be left out, on a grid
 LEAST_BULK = 0.05  # a column whose middle half fills less of its range would waste a grid
+BACKGROUND_ROWS = 4096  # give shares of the variation to within about a percent
 NEWTON_STEPS = 8
 SETTLED = 1e-3  # a relative gain in deviance at which reweighting stops
 
-# From unit coordinates, a working target, its weights and the least noise, to a fit.
-Engine = Callable[[Floats, Floats, Floats, float], Fit]
+Engine = Callable[[Task], Fit]
 
 
 @dataclass(frozen=True)
@@ -42,64 +41,78 @@ class Lesson:
     held: Sample
     f: Floats  # on the held-out rows
     scale: Floats  # of their errors, up to a factor
+    background: Floats  # the unit coordinates of some rows
 
 
-def learn(domain: Domain, loss: Loss, rows: Sample, seed: int) -> Lesson:
-    columns = varying_columns(rows.unit)
-    axes = Axes.learn(rows.unit, domain.is_category)
-    engines: list[Engine] = [partial(search_terms, axes, columns, domain.is_category)]
-    used = np.array([axes.even_axis(column) for column in columns.tolist()], dtype=np.int64)
+@dataclass(frozen=True)
+class _Fold:
+    fit: Fit  # on the training rows
+    shape: Shape  # on all rows
+    f: Floats  # on the held-out rows
+    leverage: Floats
+
+
+def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) -> Lesson:
+    """`growth` is how many times more rows the basis will be used on."""
+    columns, axes = varying_columns(rows.unit), Axes.learn(rows.unit, domain.is_category)
+    even = np.array([axes.even_axis(column) for column in columns.tolist()], dtype=np.int64)
+    sparse = partial(search_terms, axes, columns, domain.is_category)
+    engines: list[tuple[Engine, Detail]] = [(sparse, Detail(axes, even))]
     if _suits_a_grid(domain, rows, columns):
-        rows = rows[~np.isnan(rows.unit[columns]).any(axis=0)]
-        grid = partial(search_splines, tuple(columns.tolist()))
+        placed = ~np.isnan(rows.unit[columns]).any(axis=0)
+        rows = rows if placed.all() else rows[placed]
+        grid = (partial(search_splines, tuple(columns.tolist())), Detail(axes, 3 * columns))
         engines = [grid, *engines] if len(rows) <= CONTEST_ROWS else [grid]
-    if len(rows) < FEW_ROWS:
-        return _by_folds(domain, loss, rows, engines, Detail(axes, used))
 
-    n_train = len(rows) - min(int(HELD_SHARE * len(rows)), MOST_HELD)
-    train, held = rows[:n_train], rows[n_train:]
-    fits = [_fit(engine, loss, train) for engine in engines]
-    fit = min(fits, key=lambda fit: loss.deviance(fit.values(held.unit), held))
-    broad = loss.bounded(fit.values(rows.unit))
-    detail = Detail(axes, used if fit.basis.takes_missing else 3 * columns)
-    detail, f = add_detail(detail, domain.is_category[columns], loss, rows, n_train, broad, seed)
-    leverage = fit.basis.leverage(fit.sums)(held.unit)
-    residuals = train.target - loss.mean(f[:n_train] if POST else broad[:n_train])
-    errors = held.target - loss.mean(f[n_train:])
-    spread = Spread.learn(fit.basis, train, residuals, held, errors)
-    shape = Shape(domain, loss, fit.basis, fit.coefficients, detail)
-    return Lesson(shape, spread, held, f[n_train:], spread.at(held.unit, leverage))
-
-
-def _by_folds(
-    domain: Domain, loss: Loss, rows: Sample, engines: list[Engine], no_detail: Detail
-) -> Lesson:
-    def crossed(engine: Engine) -> tuple[Engine, Floats, Floats]:
-        f, leverage = np.zeros((2, len(rows)))
-        for fold in range(min(FOLDS, len(rows))):
-            held = np.arange(len(rows)) % FOLDS == fold
-            fit = _fit(engine, loss, rows[~held])
-            f[held] = fit.values(rows[held].unit)
-            leverage[held] = fit.basis.leverage(fit.sums)(rows[held].unit)
-        return engine, f, leverage
-
-    engine, f, leverage = min(
-        map(crossed, engines), key=lambda trial: loss.deviance(trial[1], rows)
-    )
-    fit = _fit(engine, loss, rows)
-    residuals = rows.target - loss.mean(fit.values(rows.unit))
-    spread = Spread.learn(fit.basis, rows, residuals, rows, rows.target - loss.mean(f))
-    shape = Shape(domain, loss, fit.basis, fit.coefficients, no_detail)
-    return Lesson(shape, spread, rows, f, spread.at(rows.unit, leverage))
+    size = int(np.clip(len(rows) // FOLDS, 1, MOST_HELD))
+    count = min(FOLDS, len(rows), -(-LEAST_HELD // size))
+    order = np.arange(len(rows))
+    turned = [rows, *(rows[np.roll(order, turn * size)] for turn in range(1, count))]
+    held = rows[np.concatenate([np.roll(order, turn * size)[-size:] for turn in range(count)])]
+    trials = [
+        [_fold(domain, loss, turn, size, engine, no_detail, growth, seed) for turn in turned]
+        for engine, no_detail in engines
+    ]
+    folds = min(trials, key=lambda folds: loss.deviance(np.hstack([o.f for o in folds]), held))
+    fit, train = folds[0].fit, rows[:-size]
+    f, leverage = np.hstack([o.f for o in folds]), np.hstack([o.leverage for o in folds])
+    residuals = _residuals(loss, train, fit.values(train.unit))
+    spread = Spread.learn(fit, residuals, _residuals(loss, held, f))
+    background = rows.unit[:, :BACKGROUND_ROWS].copy()
+    return Lesson(folds[0].shape, spread, held, f, spread.at(held.unit, leverage), background)
 
 
-def _fit(engine: Engine, loss: Loss, rows: Sample) -> Fit:
-    fit = engine(rows.unit, *loss.working(loss.start(rows), rows), loss.least_noise)
+def _fold(
+    domain: Domain,
+    loss: Loss,
+    rows: Sample,
+    n_held: int,
+    engine: Engine,
+    no_detail: Detail,
+    growth: float,
+    seed: int,
+) -> _Fold:
+    """Choose a basis without the last rows, and let those decide on the detail."""
+    n_train, held = len(rows) - n_held, rows[-n_held:]
+    fit = _searched(engine, loss, rows[:n_train], growth)
+    trained = loss.bounded(fit.values(rows.unit))
+    whole = Task(rows.unit, *loss.working(trained, rows), loss.least_noise).fit(fit.basis)
+    starts = (trained, loss.bounded(whole.values(rows.unit)))
+    is_category = domain.is_category[no_detail.used // 3]
+    detail, f = add_detail(no_detail, is_category, loss, rows, n_train, *starts, seed)
+    shape = Shape(domain, loss, whole.basis, whole.coefficients, detail)
+    return _Fold(fit, shape, f[n_train:], fit.basis.leverage(fit.sums)(held.unit))
+
+
+def _searched(engine: Engine, loss: Loss, rows: Sample, growth: float) -> Fit:
+    def task(f: Floats, growth: float) -> Task:
+        return Task(rows.unit, *loss.working(f, rows), loss.least_noise, growth)
+
     if loss.is_quadratic:
-        return fit
+        return engine(task(loss.start(rows), growth))
     # The first basis suits the target; the second suits its logarithm or log odds.
-    f = _reweighted(fit, loss, rows).values(rows.unit)
-    return _reweighted(engine(rows.unit, *loss.working(f, rows), loss.least_noise), loss, rows)
+    first = _reweighted(engine(task(loss.start(rows), 1.0)), loss, rows)
+    return _reweighted(engine(task(first.values(rows.unit), growth)), loss, rows)
 
 
 def _reweighted(fit: Fit, loss: Loss, rows: Sample) -> Fit:
@@ -109,9 +122,13 @@ def _reweighted(fit: Fit, loss: Loss, rows: Sample) -> Fit:
         deviance = loss.deviance(f, rows)
         if abs(before - deviance) < SETTLED * deviance:
             break
-        sums = equations_of(fit.basis, rows.unit, *loss.working(f, rows))
-        fit, before = fitted(fit.basis, sums, loss.least_noise), deviance
+        fit = Task(rows.unit, *loss.working(f, rows), loss.least_noise).fit(fit.basis)
+        before = deviance
     return fit
+
+
+def _residuals(loss: Loss, rows: Sample, f: Floats) -> Task:
+    return Task(rows.unit, (rows.target - loss.mean(f) * rows.exposure) / loss.scale, rows.weight)
 
 
 def _suits_a_grid(domain: Domain, rows: Sample, columns: Ints) -> bool:
@@ -121,6 +138,3 @@ def _suits_a_grid(domain: Domain, rows: Sample, columns: Ints) -> bool:
     if np.isnan(some).any(axis=0).mean() > MOST_MISSING:
         return False
     return bool(np.ptp(np.nanquantile(some, [0.25, 0.75], axis=1), axis=0).min() > LEAST_BULK)
-
-
-POST = False

@@ -1,6 +1,9 @@
-"""Adding local levels, one small step at a time, while the held-out rows gain."""
+"""Adding local levels, a step at a time, while the held-out rows gain.
 
-from dataclasses import replace
+Each level is fitted twice: on the training rows, to judge it, and on all rows, to keep it.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,87 +11,105 @@ from wavemine.core.arrays import Floats, Mask
 from wavemine.core.parallel import thread_map
 from wavemine.surfaces.detail.lattice import Lattice, Level, number_nodes
 from wavemine.surfaces.detail.levels import Detail
-from wavemine.surfaces.detail.resolution import promising_levels
+from wavemine.surfaces.detail.resolution import Resolutions
 from wavemine.surfaces.detail.ridge import ridge
+from wavemine.surfaces.likeness import Levels
 from wavemine.surfaces.losses import Loss
 from wavemine.surfaces.sample import Sample
 
-CYCLES = 4
-OFFSETS = (0, -1, 0, 1)
-LAM = 0.3
-ETA = 0.4
-JIT = 0.5
-CYCLE_GAIN = 0.01
+CYCLES = 4  # of searching for resolutions and then using them
+RESOLUTIONS = 2  # used in a cycle
+OFFSETS = (-1, 0, 1, 0)  # each is used at these levels from its best
+KEPT = 1
+PENALTY = 0.3  # in rows: a node with one row goes about half-way to it
+STEP = 0.4  # of a level is taken, so that several shifted lattices average out
+WHOLE_GAIN = 0.005  # a level is taken whole if that lowers the loss by this much more
+LEAST_GAIN = 0.003  # of the loss, for a cycle to be kept
+WORTH_MORE = 0.01  # and for another to follow
 SCORED_ROWS = 2**17
-RES = 2
-VERBOSE = False
-MAX_NODES = 4e6
-ADAPT = 0.8
+MAX_NODES = 2**23  # 64 MB in a model file
+
+
+@dataclass(frozen=True)
+class _Progress:
+    levels: tuple[Level, ...]
+    trained: Floats  # f on all rows, from the training rows alone
+    whole: Floats  # and from all rows
+    error: float  # of `trained`, on the held-out rows
 
 
 def add_detail(
-    detail: Detail, is_category: Mask, loss: Loss, rows: Sample, n_train: int, f: Floats, seed: int
+    detail: Detail,
+    is_category: Mask,
+    loss: Loss,
+    rows: Sample,
+    n_train: int,
+    trained: Floats,
+    whole: Floats,
+    seed: int,
 ) -> tuple[Detail, Floats]:
-    """The levels for all rows, and f with those that the first `n_train` rows give."""
+    """The levels to add to `whole`, and `trained` with those that the training rows give."""
     rng = np.random.default_rng(seed)
     coordinates = detail.axes.coordinates(rows.unit, detail.used)
-    held = slice(n_train, None)
-    is_train = np.arange(len(rows)) < n_train
-    trained = whole = f
-    error = loss.deviance(f[held], rows[held])
-    levels = []
-    for cycle in range(CYCLES):
-        scored = slice(min(n_train, SCORED_ROWS))
-        target, weight = loss.working(trained[scored], rows[scored])
-        found, sc = promising_levels(coordinates[:, scored], target - trained[scored], weight)
-        before, kept = error, (len(levels), trained, whole)
+    resolutions = Resolutions(coordinates, is_category)
+    scored = slice(min(n_train, SCORED_ROWS))
+    best = _Progress((), trained, whole, loss.deviance(trained[n_train:], rows[n_train:]))
+    useful: list[Levels] = []
+    for _ in range(CYCLES):
+        target, weight = loss.working(best.trained[scored], rows[scored])
+        found = resolutions.promising(coordinates[:, scored], target - best.trained[scored], weight)
+        tried, useful = best, list(dict.fromkeys([*found[:RESOLUTIONS], *useful[:KEPT]]))
         for offset in OFFSETS:
-            for resolution in found[:RES]:
-                lv = np.array(resolution)
-                axes = np.flatnonzero(lv)
-                cells = 2.0 ** (lv[axes] + offset + JIT * rng.uniform(-1, 1, len(axes)))
-                lattice = Lattice(
-                    axes, cells * rng.choice([-1, 1], len(axes)), rng.random(len(axes))
-                )
-                nodes, hats = lattice.corners(coordinates)
-                hashes = number_nodes(nodes)
-
-                def step(job):
-                    f, counted = job
-                    target, weight = loss.working(f, rows)
-                    return ridge(
-                        nodes, hats, len(hashes), target - f, weight * counted, LAM * weight.mean()
-                    )
-
-                (_, change), (heights, whole_change) = thread_map(
-                    step, [(trained, is_train), (whole, True)]
-                )
-                eta = ETA
-                after = loss.deviance(trained[held] + eta * change[held], rows[held])
-                if ADAPT:
-                    far = loss.deviance(trained[held] + ADAPT * change[held], rows[held])
-                    if far < after - 0.02 * error:
-                        eta, after = 1.0, loss.deviance(trained[held] + change[held], rows[held])
-                if VERBOSE:
-                    print(
-                        cycle,
-                        resolution,
-                        offset,
-                        round(sc(resolution)),
-                        len(hashes),
-                        eta,
-                        round(after / error, 4),
-                    )
-                if after < error:
-                    error, trained, whole = (
-                        after,
-                        trained + eta * change,
-                        whole + eta * whole_change,
-                    )
-                    levels.append(Level(lattice, hashes, np.float32(eta) * heights))
-        if error > before * (1 - CYCLE_GAIN):
-            if error > before * (1 - CYCLE_GAIN / 3):
-                del levels[kept[0] :]
-                trained = kept[1]
+            for levels in useful:
+                if sum(len(level.nodes) for level in tried.levels) < MAX_NODES:
+                    lattice = _random_lattice(levels, offset, is_category, rng)
+                    tried = _stepped(tried, lattice, coordinates, loss, rows, n_train)
+        gain = 1 - tried.error / max(best.error, 1e-300) if tried is not best else 0.0
+        best = tried if gain > LEAST_GAIN else best
+        if gain < WORTH_MORE:
             break
-    return replace(detail, levels=tuple(levels)), trained
+    return replace(detail, levels=best.levels), best.trained
+
+
+def _random_lattice(
+    levels: Levels, offset: int, is_category: Mask, rng: np.random.Generator
+) -> Lattice:
+    axes = np.flatnonzero(levels)
+    cells = 2 ** (np.array(levels)[axes] + offset + rng.uniform(-0.5, 0.5, len(axes)))
+    cells *= rng.choice([-1, 1], len(axes))
+    on_nodes = is_category[axes]  # so that no two categories share a node
+    return Lattice(axes, np.where(on_nodes, 1.0, cells), rng.random(len(axes)) * ~on_nodes)
+
+
+def _stepped(
+    progress: _Progress,
+    lattice: Lattice,
+    coordinates: Floats,
+    loss: Loss,
+    rows: Sample,
+    n_train: int,
+) -> _Progress:
+    """With one more level, if that helps the held-out rows."""
+    nodes, hats = lattice.corners(coordinates)
+    hashes = number_nodes(nodes)
+
+    def fit(job: tuple[Floats, int]) -> tuple[Floats, Floats]:
+        f, n_fitted = job
+        target, weight = loss.working(f, rows)
+        weight = (weight / weight.mean()).astype(np.float32)
+        weight[n_fitted:] = 0
+        return ridge(nodes, hats, len(hashes), target - f, weight, PENALTY)
+
+    jobs = [(progress.trained, n_train), (progress.whole, len(rows))]
+    (_, change), (heights, whole_change) = thread_map(fit, jobs)
+    small, full = (
+        loss.deviance(progress.trained[n_train:] + step * change[n_train:], rows[n_train:])
+        for step in (STEP, 1.0)
+    )
+    step, error = (1.0, full) if full < small - WHOLE_GAIN * progress.error else (STEP, small)
+    if not error < progress.error:
+        return progress
+    levels = (*progress.levels, Level(lattice, hashes, np.float32(step) * heights))
+    return _Progress(
+        levels, progress.trained + step * change, progress.whole + step * whole_change, error
+    )

@@ -21,7 +21,6 @@ BLOCK_ROWS = 4096  # of the design matrix at a time: enough to hide Python's ove
 COARSE_TERMS = 48  # the first terms chosen are the broadest
 COARSE_LEVEL = 2  # a bump narrower than a quarter of its axis is no trend
 RETUNINGS = 2  # the penalty starts near its best, from the search
-ROUNDING = 1e-13  # of a Gram matrix, relative to its diagonal
 
 
 @stored("surface.sparse")
@@ -74,14 +73,14 @@ class SparseBasis:
 
     def solve(self, sums: Equations, least_noise: float) -> tuple["SparseBasis", Floats]:
         traits, penalty = factor_traits(self.factors)[self.terms].sum(axis=1), self.penalty
-        fit = posterior(sums, penalty, least_noise, ROUNDING)
+        fit = posterior(sums, penalty, least_noise)
         for _ in range(RETUNINGS):
             penalty = retuned(fit, traits)[0]
-            fit = posterior(sums, penalty, least_noise, ROUNDING)
+            fit = posterior(sums, penalty, least_noise)
         return replace(self, penalty=penalty), fit.coefficients
 
     def leverage(self, sums: Equations) -> Leverage:
-        root = posterior(sums, self.penalty, 0.0, ROUNDING).root
+        root = posterior(sums, self.penalty, 0.0).root
         return lambda unit: self._by_row(unit, lambda design: ((root @ design) ** 2).sum(axis=0))
 
     def coarser(self) -> "SparseBasis":

@@ -33,17 +33,17 @@ class Factor(NamedTuple):
         return []
 
 
-def factor_values(coordinates: Floats, factors: Ints, dtype: type = np.float64) -> Floats:
+def factor_values(coordinates: Floats, factors: Ints) -> Floats:
     """A row for each factor, whose axis is here a row number of `coordinates`."""
     out = np.empty((len(factors), coordinates.shape[1]))
     _factor_values(np.ascontiguousarray(coordinates), factors, out)
-    return out.astype(dtype, copy=False)
+    return out
 
 
 def products(values: Floats, terms: Ints, scale: Floats) -> Floats:
     """A row for each term: `scale` times the rows of `values` that it lists, before any −1."""
-    out = np.empty((len(terms), len(scale)), dtype=values.dtype)
-    _products(values, np.ascontiguousarray(terms), scale.astype(values.dtype), out)
+    out = np.empty((len(terms), len(scale)))
+    _products(values, np.ascontiguousarray(terms), np.ascontiguousarray(scale), out)
     return out
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from wavemine.core.arrays import Floats, Ints
-from wavemine.surfaces.basis import Equations
+from wavemine.surfaces.basis import LEAST_NOISE, Equations
 
 TREND_WEIGHT = 2.0  # the trend counts as this many observations of each term's variance
 DECAY = np.log(3.0)  # the expected fall in log τ for each further factor, and each step finer
 FREE = 1e-9  # the penalty on the constant term
+ROUNDING = 1e-13  # of a Gram matrix, relative to its diagonal
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,17 @@ class Posterior:
     variances: Floats  # of the coefficients, over σ²
     used: Floats  # γ: the degrees of freedom that each term takes
     noise: float  # σ²
+    is_exact: bool  # nothing but rounding is left to fit
+
+    @property
+    def strengths(self) -> Floats:
+        """Each coefficient's t²."""
+        return self.coefficients**2 / (self.variances * self.noise)
 
 
-def posterior(sums: Equations, penalty: Floats, least_noise: float, jitter: float) -> Posterior:
+def posterior(
+    sums: Equations, penalty: Floats, least_noise: float, jitter: float = ROUNDING
+) -> Posterior:
     """The fit with a given penalty. `jitter` is the relative rounding of the Gram matrix."""
     system = sums.gram.copy()
     np.einsum("ii->i", system)[:] += penalty + jitter * sums.gram.diagonal()
@@ -36,10 +45,10 @@ def posterior(sums: Equations, penalty: Floats, least_noise: float, jitter: floa
     root = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
     coefficients = root.T @ (root @ sums.moments)
     variances = np.einsum("ij,ij->j", root, root)
-    noise = max(sums.unexplained(coefficients) / max(sums.count - 1, 1), least_noise)
-    return Posterior(
-        coefficients, root, variances, np.clip(1 - penalty * variances, 1e-9, 1), noise
-    )
+    misfit, used = sums.unexplained(coefficients), np.clip(1 - penalty * variances, 1e-9, 1)
+    noise = max(misfit / max(sums.count - 1, 1), least_noise)
+    is_exact = misfit <= 100 * LEAST_NOISE * sums.squares or sums.squares == 0
+    return Posterior(coefficients, root, variances, used, noise, is_exact)
 
 
 def factor_traits(factors: Ints) -> Floats:

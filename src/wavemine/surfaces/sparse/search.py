@@ -1,283 +1,186 @@
 """Growing a sparse basis, in rounds.
 
-A candidate is a stem (a term in use, whole or less one factor) times an open factor. One matrix
-product scores them all against the residual. The best are shortlisted, and from those, terms are
-taken one at a time by their exact gain in marginal likelihood, given all that came before.
+One matrix product scores every candidate against the residual. The best are shortlisted, and from
+those, terms are taken one at a time by their exact gain in marginal likelihood.
 """
 
 from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.core.parallel import slices, thread_map
-from wavemine.surfaces.axes import MISSING, PLAIN, Axes
-from wavemine.surfaces.basis import Equations, Fit
+from wavemine.surfaces.axes import Axes
+from wavemine.surfaces.basis import Fit, Task, fitted
 from wavemine.surfaces.sparse.basis import SparseBasis
-from wavemine.surfaces.sparse.factors import Factor, factor_values, products
+from wavemine.surfaces.sparse.candidates import Candidates, Term, padded
+from wavemine.surfaces.sparse.factors import factor_values, products
 from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, posterior, retuned
 
-MAX_TERMS = 1200
-SEARCH_ROWS = 2**15
-BUMP_COST = 1.0
-DEG_COST = 0.3
-OPEN_T = 25
-WORK = 1e10
-MAX_ORDER = 6
-MAX_ROUNDS = 30
-MAX_STEMS = 300
-MAX_CATEGORIES = 256
-LEAST_GAIN = 2.5
-ROUND_GAIN = 0.02
-SHORTLIST = 100
-SHORT_GROW = 1.0
-TAKE = 0.5
-PRUNE = 1.0
-BLOCK_ROWS = 2048
-SIMPLE = 1.0
-DTYPE = np.float32
-JITTER = 1e-6
-VERBOSE = False
-OPEN_LEVELS = (1, 2)
-
-Term = tuple[int, ...]
+FIRST_ROWS = 2**14  # the search starts on these, and takes eight times more while that is cheap
+WORK = 3e9  # the most rows times terms squared: local levels add detail more cheaply
+MAX_TERMS = 800
+MAX_ROUNDS = 25
+SHORTLIST = 100  # or as many as there are terms; up to half are taken
+LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
+FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
+KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
+SPARE_TERMS = 150  # the next best candidates, kept for the rows still to come to decide on
+STRONG = 100
+BLOCK_ROWS = 1024
 
 
-def first_factors(axes: Axes, unit: Floats, columns: Ints, is_category: Mask) -> list[Factor]:
-    """The factors that are open from the start."""
-    factors = []
-    for column in columns.tolist():
-        present = unit[column][~np.isnan(unit[column])]
-        plain, even = 3 * column + PLAIN, axes.even_axis(column)
-        if len(present) < unit.shape[1]:
-            factors.append(Factor(3 * column + MISSING, 0, 1))
-        if is_category[column]:
-            counts = np.bincount(present.astype(np.int64))
-            common = np.argsort(-counts, kind="stable")[: min(MAX_CATEGORIES, (counts > 0).sum())]
-            factors += [Factor(plain, 0, code) for code in common.tolist()]
-            continue
-        factors += [Factor(axis, degree) for axis in {plain, even} for degree in (1, 2)]
-        for level in OPEN_LEVELS:
-            factors += [Factor(even, -level, place) for place in range(1, 2 << level, 2)]
-    return factors
+def search_terms(axes: Axes, columns: Ints, is_category: Mask, task: Task) -> Fit:
+    search = _Search(axes, Candidates(axes, task.unit, columns, is_category))
+    rows = FIRST_ROWS
+    search.grow(task[:rows])
+    while rows < len(task) and min(8 * rows, len(task)) * (2 * len(search.terms)) ** 2 < WORK:
+        rows *= 8
+        search.grow(task[:rows])
+    if task.growth > 2:
+        search.add_spares()
+    return fitted(search.basis(), search.sums, task.least_noise)
 
 
-def search_terms(axes, columns, is_category, unit, target, weight, least_noise) -> Fit:
-    rows = slice(SEARCH_ROWS)
-    factors = first_factors(axes, unit[:, rows], columns, is_category)
-    return Search(axes, factors, unit[:, rows], target[rows], weight[rows]).run(least_noise)
+class _Shortlist(NamedTuple):
+    terms: list[Term]
+    penalty: Floats
+    cross: Floats  # their Gram matrix against the terms in use
+    own: Floats  # and against each other
+    slope: Floats  # their products with the residual
+    noise: Floats  # the residual's variance where each of them is large
 
 
-class Search:
-    def __init__(
-        self, axes: Axes, factors: list[Factor], unit: Floats, target: Floats, weight: Floats
-    ) -> None:
-        self.axes, self.factors = axes, factors
-        self.used_axes = np.unique([factor.axis for factor in factors]).astype(np.int64)
-        self.coordinates = axes.coordinates(unit, self.used_axes)
-        self.root_weight = np.sqrt(weight)
-        self.target = self.root_weight * target
+class _Search:
+    def __init__(self, axes: Axes, candidates: Candidates) -> None:
+        self._axes, self._candidates = axes, candidates
         self.terms: list[Term] = [()]
-        self.penalty = np.array([FREE])
-        self.sums = Equations(
-            np.array([[weight.sum()]]), np.array([weight @ target]), weight @ target**2, len(target)
-        )
-        self.dtype = DTYPE
+        self._penalty = np.array([FREE])
 
-    def run(self, least_noise: float) -> SparseBasis:
-        last = np.inf
+    def basis(self) -> SparseBasis:
+        factors = self._candidates.factors
+        return SparseBasis.of(self._axes, factors, padded(self.terms), self._penalty)
+
+    def grow(self, task: Task) -> None:
+        """Add terms until two rounds running gain little on these rows."""
+        self._task, self.sums = task, task.equations(self.basis())
+        self._used_axes = np.unique(self._candidates.factors[:, 0])
+        self._coordinates = self._axes.coordinates(task.unit, self._used_axes)
+        most, idle = min(MAX_TERMS, int(np.sqrt(WORK / len(task)))), 0
         for _ in range(MAX_ROUNDS):
-            table = np.array(self.factors, dtype=np.int64).reshape(-1, 3)
-            traits = factor_traits(table)
-            fit = posterior(self.sums, self.penalty, least_noise, JITTER)
-            tuned, trend = retuned(fit, traits[_padded(self.terms)].sum(axis=1))
-            stems = self.stems(fit)
-            scores, residual = self.scan(stems, fit.coefficients)
-            log_prior = (
-                trend[0]
-                + (traits[_padded(stems)].sum(axis=1) @ trend[1:])[:, None]
-                + traits[:-1] @ trend[1:]
+            fit, found = self._shortlist(max(SHORTLIST, len(self.terms)))
+            if found is None:
+                return
+            costs = self._candidates.term_costs(
+                found.terms, [t for t, z in zip(self.terms, fit.strengths) if z > STRONG]
             )
-            costs = np.r_[
-                np.where(
-                    table[:, 1] < 0,
-                    BUMP_COST * (1 - 0.3 * table[:, 1]),
-                    DEG_COST * np.maximum(table[:, 1] - 1, 0),
-                ),
-                0,
-            ]
-            most = min(MAX_TERMS, int(np.sqrt(WORK / len(self.target))))
-            size = int(max(SHORTLIST, SHORT_GROW * len(self.terms)))
-            shortlist = self.shortlist(
-                stems,
-                scores
-                + SIMPLE * log_prior
-                - 2 * (costs[_padded(stems)].sum(axis=1)[:, None] + costs[:-1]),
-                size,
-            )
-            if not shortlist:
-                break
-            penalty = fit.noise / np.exp(
-                trend[0] + traits[_padded(shortlist)].sum(axis=1) @ trend[1:]
-            )
-            before = len(self.terms)
-            strong = [
-                t
-                for t, z in zip(self.terms, fit.coefficients**2 / fit.variances / fit.noise)
-                if z > OPEN_T
-            ]
-            keep = fit.coefficients**2 / fit.variances > PRUNE * fit.noise
-            keep[0] = True
-            gain = self.extend(
-                shortlist,
-                penalty,
-                fit,
-                residual,
-                min(int(TAKE * size), most - keep.sum()),
-                LEAST_GAIN + costs[_padded(shortlist)].sum(axis=1),
-            )
-            self.penalty[:before] = tuned
-            added = len(self.terms) - before
-            self.keep(np.r_[keep, np.ones(added, dtype=bool)])
-            if VERBOSE:
-                print(
-                    before,
-                    added,
-                    len(self.terms),
-                    len(self.factors),
-                    "noise %.4g gain %.4f" % (fit.noise**0.5, gain),
-                    trend[:4].round(1),
-                )
-            if max(gain, last) < ROUND_GAIN or not added or len(self.terms) >= most:
-                break
-            last = gain
-            known = set(self.factors)
-            for factor in sorted({f for term in strong for f in term}):
-                self.factors += [
-                    c
-                    for c in self.factors[factor].children()
-                    if c not in known and not known.add(c)
-                ]
-        table = np.array(self.factors, dtype=np.int64).reshape(-1, 3)
-        fit = posterior(self.sums, self.penalty, least_noise, JITTER)
-        return Fit(
-            SparseBasis.of(self.axes, table, _padded(self.terms), self.penalty),
-            fit.coefficients,
-            self.sums,
-        )
+            room = min(len(found.terms) // 2 + 1, most - len(self.terms))
+            chosen, gain = _select(found, fit, costs, room)
+            is_kept = fit.strengths > KEEP
+            is_kept[0] = True
+            self._extend(found, chosen, fit)
+            self._keep(np.r_[is_kept, np.ones(len(chosen), dtype=bool)])
+            least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
+            idle = idle + 1 if gain < least * fit.noise * len(task) else 0
+            if idle == 2 or not chosen or len(chosen) == room < len(found.terms) // 2:
+                return
 
-    def stems(self, fit: Posterior) -> list[Term]:
-        worth: dict[Term, float] = {}
-        strengths = np.log1p(fit.coefficients**2 / fit.variances / fit.noise)
-        for term, strength in zip(self.terms, strengths.tolist(), strict=True):
-            for cut in range(len(term) + (len(term) < MAX_ORDER)):
-                stem = term[:cut] + term[cut + 1 :]
-                worth[stem] = worth.get(stem, 0) + strength
-        return sorted(worth, key=worth.__getitem__, reverse=True)[:MAX_STEMS]
+    def add_spares(self) -> None:
+        fit, found = self._shortlist(SPARE_TERMS, trust=SPARE_TRUST)
+        if found is not None:
+            self._extend(found, list(range(len(found.terms))), fit)
 
-    def scan(self, stems: list[Term], coefficients: Floats) -> tuple[Floats, Floats]:
-        terms, padded = _padded(self.terms), _padded(stems)
-        residual = np.empty(len(self.target))
+    def _shortlist(self, count: int, trust: float = 1.0) -> tuple[Posterior, _Shortlist | None]:
+        """The current fit, which also retunes the penalty, and the most promising new terms."""
+        candidates, terms = self._candidates, padded(self.terms)
+        fit = posterior(self.sums, self._penalty, self._task.least_noise)
+        candidates.open_children(self.terms[t] for t in np.flatnonzero(fit.strengths > OPEN))
+        traits = factor_traits(candidates.factors)
+        self._penalty, trend = retuned(fit, traits[terms].sum(axis=1))
+        stems = candidates.stems(self.terms, fit.strengths)
+        scores, residual = self._scan(padded(stems), fit.coefficients)
+        log_prior = traits @ trend[1:]
+        merit = log_prior - 2 * candidates.costs
+        scores = trust * scores + merit[padded(stems)].sum(axis=1)[:, None] + merit[:-1]
+        found = candidates.best(stems, scores, self.terms, count)
+        if not found or fit.is_exact:
+            return fit, None
+        new = padded(found)
 
-        def block(rows: slice, values: Floats) -> Floats:
-            root = self.root_weight[rows]
-            residual[rows] = self.target[rows] - coefficients.astype(self.dtype) @ products(
-                values, terms, root
-            )
-            weighted = products(values, padded, root * residual[rows])
-            return np.stack([weighted @ values.T, weighted**2 @ (values**2).T])
+        def block(rows: slice, values: Floats, root: Floats) -> Floats:
+            design, left = products(values, new, root), residual[rows]
+            grams = (design @ products(values, terms, root).T, design @ design.T)
+            return np.column_stack([*grams, design @ left, np.square(design, out=design) @ left**2])
 
-        slope, variance = self.summed(block)
+        sums = self._summed(block)
+        cross, own = sums[:, : len(terms)], sums[:, len(terms) : -2]
+        noise = np.maximum(sums[:, -1] / (own.diagonal() + 1e-100), fit.noise / 2)
+        penalty = fit.noise / np.exp(trend[0] + log_prior[new].sum(axis=1))
+        return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise)
+
+    def _scan(self, stems: Ints, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The t² against the residual of each stem times each factor, and the residual."""
+        terms, residual = padded(self.terms), np.empty(len(self._task))
+
+        def block(rows: slice, values: Floats, root: Floats) -> Floats:
+            fit = coefficients @ products(values, terms, root)
+            residual[rows] = root * self._task.target[rows] - fit
+            weighted = products(values, stems, root * residual[rows]).astype(np.float32)
+            rough = values.astype(np.float32)  # enough for ranking, and twice as quick
+            slope = weighted @ rough.T
+            return np.stack([slope, np.square(weighted) @ np.square(rough).T], dtype=float)
+
+        slope, variance = self._summed(block)
         return slope**2 / (variance + 1e-30), residual
 
-    def shortlist(self, stems: list[Term], scores: Floats, size: int) -> list[Term]:
-        columns = np.array([factor.axis // 3 for factor in self.factors] + [-1])
-        clash = (columns[_padded(stems)][:, :, None] == columns[:-1]).any(axis=1)
-        order = np.argsort(np.where(clash, np.inf, -scores), axis=None, kind="stable")[
-            : (~clash).sum()
-        ]
-        found: dict[Term, None] = {}
-        in_use = set(self.terms)
-        for stem, factor in zip(
-            *(a.tolist() for a in np.divmod(order[: 8 * size], len(self.factors)))
-        ):
-            term = tuple(sorted((*stems[stem], factor)))
-            if term not in in_use:
-                found[term] = None
-                if len(found) == size:
-                    break
-        return list(found)
-
-    def extend(self, shortlist, penalty, fit, residual, most, costs) -> float:
-        old, new = _padded(self.terms), _padded(shortlist)
-
-        def block(rows: slice, values: Floats) -> Floats:
-            root, r = self.root_weight[rows], residual[rows].astype(self.dtype)
-            design = products(values, new, root)
-            return np.column_stack(
-                [
-                    design @ products(values, old, root).T,
-                    design @ design.T,
-                    design @ r,
-                    design**2 @ r**2,
-                ]
-            )
-
-        sums = self.summed(block)
-        cross, own, slope, scatter = (
-            sums[:, : len(old)],
-            sums[:, len(old) : -2],
-            sums[:, -2],
-            sums[:, -1],
-        )
-        projected = cross @ fit.root.T
-        schur = own - projected @ projected.T + np.diag(penalty + JITTER * own.diagonal())
-        noise = np.maximum(scatter / (own.diagonal() + 1e-30), 0.5 * fit.noise)
-        chosen, explained = _select(schur, slope.copy(), penalty, noise, most, costs)
-        self.terms += [shortlist[place] for place in chosen]
-        self.penalty = np.r_[self.penalty, penalty[chosen]]
-        cross = cross[chosen]
-        self.sums.gram = np.block([[self.sums.gram, cross.T], [cross, own[np.ix_(chosen, chosen)]]])
-        self.sums.moments = np.r_[self.sums.moments, slope[chosen] + cross @ fit.coefficients]
-        return (explained - 2 * costs[chosen] @ noise[chosen]) / (residual @ residual + 1e-100)
-
-    def keep(self, kept: Mask) -> None:
-        self.terms = [term for term, keep in zip(self.terms, kept, strict=True) if keep]
-        self.penalty = self.penalty[kept]
-        self.sums.gram, self.sums.moments = self.sums.gram[kept][:, kept], self.sums.moments[kept]
-
-    def summed(self, function: Callable[[slice, Floats], Floats]) -> Floats:
-        table = np.array(self.factors, dtype=np.int64).reshape(-1, 3)
-        table[:, 0] = self.used_axes.searchsorted(table[:, 0])
+    def _summed(self, function: Callable[[slice, Floats, Floats], Floats]) -> Floats:
+        """Over blocks: `function` of the rows, the open factors' values and the weights' roots."""
+        factors = self._candidates.factors.copy()
+        factors[:, 0] = self._used_axes.searchsorted(factors[:, 0])
 
         def block(rows: slice) -> Floats:
-            return function(
-                rows, factor_values(self.coordinates[:, rows], table, self.dtype)
-            ).astype(float)
+            values = factor_values(self._coordinates[:, rows], factors)
+            return function(rows, values, np.sqrt(self._task.weight[rows]))
 
-        return reduce(np.add, thread_map(block, slices(len(self.target), BLOCK_ROWS)))
+        return reduce(np.add, thread_map(block, slices(len(self._task), BLOCK_ROWS)))
+
+    def _extend(self, found: _Shortlist, chosen: list[int], fit: Posterior) -> None:
+        self.terms += [found.terms[place] for place in chosen]
+        self._penalty = np.r_[self._penalty, found.penalty[chosen]]
+        cross, own = found.cross[chosen], found.own[chosen][:, chosen]
+        self.sums.gram = np.block([[self.sums.gram, cross.T], [cross, own]])
+        self.sums.moments = np.r_[self.sums.moments, found.slope[chosen] + cross @ fit.coefficients]
+
+    def _keep(self, kept: Mask) -> None:
+        self.terms = [term for term, keep in zip(self.terms, kept, strict=True) if keep]
+        self._penalty = self._penalty[kept]
+        self.sums.gram, self.sums.moments = self.sums.gram[kept][:, kept], self.sums.moments[kept]
 
 
-def _select(schur, slope, penalty, noise, most, costs):
-    """Pivoted Cholesky, with the largest gain as each pivot."""
-    left = np.maximum(schur.diagonal(), penalty)
+def _select(found: _Shortlist, fit: Posterior, costs: Floats, most: int) -> tuple[list[int], float]:
+    """Pivoted Cholesky, with the largest gain as each pivot. Also the fall in the squared error."""
+    projected = found.cross @ fit.root.T
+    penalty = found.penalty + 1e-11 * found.own.diagonal()  # against rounding
+    unspanned = found.own - projected @ projected.T + np.diag(penalty)
+    left, slope = np.maximum(unspanned.diagonal(), penalty), found.slope
     lower = np.empty((max(most, 0), len(slope)))
-    chosen, explained = [], 0.0
+    chosen: list[int] = []
+    fall = 0.0
     for step in range(len(lower)):
-        gains = (slope**2 / left / noise - np.log(left / penalty)) / 2 - costs
+        gains = slope**2 / left / found.noise - np.log(left / penalty) - 2 * costs
         gains[chosen] = -np.inf
         best = int(gains.argmax())
-        if gains[best] < 0:
+        if not gains[best] > 0:
             break
         pivot = np.sqrt(left[best])
-        lower[step] = (schur[best] - lower[:step, best] @ lower[:step]) / pivot
-        explained += (slope[best] / pivot) ** 2
+        lower[step] = (unspanned[best] - lower[:step, best] @ lower[:step]) / pivot
+        fall += (slope[best] / pivot) ** 2 - 2 * costs[best] * found.noise[best]
         slope = slope - lower[step] * slope[best] / pivot
         left = np.maximum(left - lower[step] ** 2, penalty)
         chosen.append(best)
-    return chosen, explained
+    return chosen, fall
 
 
-def _padded(terms: list[Term]) -> Ints:
-    return np.array([term + (-1,) * (MAX_ORDER - len(term)) for term in terms], dtype=np.int64)
+SPARE_TRUST = 0.0

@@ -11,12 +11,14 @@ from wavemine.core.kernel import kernel_input
 from wavemine.surfaces.basis import Equations, Leverage
 from wavemine.surfaces.spline import splines
 from wavemine.surfaces.spline.smoothing import (
+    MOST_ALPHA,
     PLATE,
     SMOOTH,
     TAUT,
     is_direct,
     penalty_weights,
     tuned,
+    untuned,
 )
 from wavemine.surfaces.spline.stencils import Shape
 
@@ -31,9 +33,9 @@ class SplineBasis:
     """The first of `columns` has the most nodes. A single column has a dummy second, of one cell."""
 
     columns: tuple[int, ...]
-    shape: Shape
-    kind: int
-    alpha: float
+    shape: Shape = (3, 3)
+    kind: int = PLATE
+    alpha: float = 0.1
     takes_missing: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -41,17 +43,6 @@ class SplineBasis:
         require(all(type(n) is int for n in (*self.shape, *self.columns)), "a grid is malformed")
         require(len(self.shape) == 2 and self.shape[0] >= self.shape[1] >= 3, "a grid has no cells")
         require(self.kind in (TAUT, PLATE, SMOOTH) and self.alpha > 0, "a grid has no penalty")
-
-    @classmethod
-    def of(
-        cls, columns: tuple[int, ...], cells: float, aspect: float, kind: int, alpha: float
-    ) -> "SplineBasis":
-        """With about `cells` cells, and `aspect` times as many along the first column."""
-        if aspect < 1:
-            columns, aspect = columns[::-1], 1 / aspect
-        across = max(round(np.sqrt(cells / aspect)), 1) if len(columns) == 2 else 1
-        shape = (max(round(cells / across), across) + 2, across + 2)
-        return cls(columns, shape, kind if is_direct(shape) else min(kind, PLATE), alpha)
 
     @property
     def cells(self) -> int:
@@ -61,9 +52,20 @@ class SplineBasis:
     def gram_shape(self) -> tuple[int, int]:
         return self.shape[0] * self.shape[1], splines.HALF_STENCIL
 
-    def resized(self, cells: float) -> "SplineBasis":
-        aspect = (self.shape[0] - 2) / (self.shape[1] - 2)
-        return self.of(self.columns, cells, aspect, self.kind, self.alpha)
+    def resized(self, cells: float, stretch: float = 1.0) -> "SplineBasis":
+        """With about `cells` cells, and `stretch` times the ratio of their numbers along each side."""
+        columns, aspect = self.columns, stretch * (self.shape[0] - 2) / (self.shape[1] - 2)
+        if len(columns) == 2 and aspect < 1:
+            columns, aspect = columns[::-1], 1 / aspect
+        across = max(round(np.sqrt(cells / aspect)), 1) if len(columns) == 2 else 1
+        shape = (max(round(cells / across), across) + 2, across + 2)
+        kind = self.kind if is_direct(shape) else min(self.kind, PLATE)
+        # The same prior in smaller cells needs a larger α, but a taut surface has no scale.
+        shrinking = (cells / self.cells) ** (1 / len(columns))
+        alpha = self.alpha * (
+            1.0 if kind == TAUT else shrinking ** (2 * kind - 1 - (len(columns) == 2))
+        )
+        return SplineBasis(columns, shape, kind, float(min(alpha, MOST_ALPHA)))
 
     def values(self, unit: Floats, coefficients: Floats) -> Floats:
         values = np.empty(unit.shape[1])
@@ -75,6 +77,8 @@ class SplineBasis:
         splines.accumulate(*self._coordinates(unit), *self.shape, *rows, sums.gram, sums.moments)
 
     def solve(self, sums: Equations, least_noise: float) -> tuple["SplineBasis", Floats]:
+        if not is_direct(self.shape):  # α describes the field, so more rows would hardly move it
+            return self, untuned(sums, self.shape, self.kind, self.alpha)
         fit = tuned(sums, self.shape, self.kind, self.alpha, least_noise)
         return replace(self, alpha=fit.alpha), fit.coefficients
 

@@ -20,6 +20,7 @@ LEAST_ALPHA, MOST_ALPHA = 1e-7, 1e9  # beyond these, rounding swamps the penalty
 LEAST_ITERATIVE_ALPHA = 1e-3  # below this, multigrid slows down and the fit no longer changes
 DIRECT_WORK = 3.5e8  # nodes times the band's width squared: a grid of about 135 × 135
 TOLERANCE, PROBE_TOLERANCE = 3e-4, 1e-2  # of iterative solves: far below what the data determine
+STIFFENING = 2.0  # of fine, taut grids: neighbours on a survey line share their errors
 NUDGE = 0.05  # in log α, for slopes by differences
 SETTLED = 0.5  # in log α: errors hardly change over such a step
 MAX_STEPS = 8
@@ -54,6 +55,7 @@ def tuned(sums: Equations, shape: Shape, kind: int, alpha: float, least_noise: f
     """Iterate α ← σ² · (degrees of freedom) / (roughness), from `alpha`."""
     solver = (_direct if is_direct(shape) else _iterative)(sums, shape, kind)
     least_alpha = LEAST_ALPHA if is_direct(shape) else LEAST_ITERATIVE_ALPHA
+    stiffening = 1.0 if is_direct(shape) or kind != TAUT else STIFFENING
     better = max(alpha, least_alpha)
     for _ in range(MAX_STEPS):
         alpha = better
@@ -61,11 +63,23 @@ def tuned(sums: Equations, shape: Shape, kind: int, alpha: float, least_noise: f
         misfit = sums.unexplained(coefficients)
         noise = max(misfit / sums.count, least_noise)
         ratio = max(used, 1e-3) / max(roughness / noise, 1e-6)
-        better = float(np.clip(alpha * ratio, least_alpha, MOST_ALPHA))
+        better = float(np.clip(alpha * ratio * stiffening, least_alpha, MOST_ALPHA))
         if abs(np.log(better / alpha)) < SETTLED:
             break
     cost = misfit / noise + sums.count * np.log(noise) + complexity
     return Smoothing(alpha, coefficients, cost, used)
+
+
+def untuned(sums: Equations, shape: Shape, kind: int, alpha: float) -> Floats:
+    """The coefficients on a grid that is too large to factorise."""
+    system = _system(gram_stencil(sums.gram, shape), kind, alpha)
+    return Multigrid(system).solve(sums.moments, TOLERANCE)
+
+
+def _system(gram: Floats, kind: int, alpha: float) -> Floats:
+    shape = gram.shape[2], gram.shape[3]
+    system = penalty_stencil(shape, tuple(alpha * part for part in penalty_weights(shape, kind)))
+    return np.add(system, gram, out=system)
 
 
 def _direct(sums: Equations, shape: Shape, kind: int) -> Solver:
@@ -89,14 +103,13 @@ def _direct(sums: Equations, shape: Shape, kind: int) -> Solver:
 
 
 def _iterative(sums: Equations, shape: Shape, kind: int) -> Solver:
-    gram, weights = gram_stencil(sums.gram, shape), penalty_weights(shape, kind)
+    gram = gram_stencil(sums.gram, shape)
     # The freedom is the trace of A⁻¹G, which one random probe gives well on so many nodes.
     probe = np.random.default_rng(0).choice([-1.0, 1.0], shape) * (gram[2, 2] > 0)
     jobs = [(sums.moments, TOLERANCE), (product(gram, probe), PROBE_TOLERANCE)]
 
     def solver(alpha: float) -> tuple[Floats, float, float, float]:
-        system = penalty_stencil(shape, tuple(alpha * weight for weight in weights))
-        system += gram
+        system = _system(gram, kind, alpha)
         multigrid = Multigrid(system)
         fit, response = thread_map(lambda job: multigrid.solve(*job), jobs)
         nodes = fit.reshape(shape)

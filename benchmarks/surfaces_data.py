@@ -1,0 +1,46 @@
+"""The problems of the surface benchmarks. Made-up ones are tested against their noise-free truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+    def error(self, predicted: np.ndarray) -> float:
+        return float(np.sqrt(np.mean((predicted - self.y_test) ** 2)))
+
+
+def gaussian(X: np.ndarray) -> np.ndarray:
+    return np.exp(-(X**2).sum(axis=1))
+
+
+def friedman(X: np.ndarray) -> np.ndarray:
+    a, b, c, d, e = X.T[:5]
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def made_up(truth: Callable, rows: int, columns: int, noise: float, tests: int = 20_000) -> Problem:
+    rng = np.random.default_rng(0)
+    X, X_test = rng.random((rows, columns)), rng.random((tests, columns))
+    return Problem(X, truth(X) + noise * rng.normal(size=rows), X_test, truth(X_test))
+
+
+def load(name: str, data: Path) -> Problem:
+    if name == "gaussian":
+        return made_up(gaussian, 735_700, 2, 0.1, tests=50_000)
+    if name.startswith("friedman"):
+        return made_up(friedman, 100_000, int(name.removeprefix("friedman")), 1.0)
+    frame = pl.read_parquet(data / "surfaces" / f"{name}.parquet")
+    X = frame.drop("y", "split").to_numpy(order="c").astype(float)
+    y, is_train = frame["y"].to_numpy().astype(float), (frame["split"] == "train").to_numpy()
+    train = np.random.default_rng(0).permutation(np.flatnonzero(is_train))
+    return Problem(X[train], y[train], X[~is_train], y[~is_train])

@@ -1,0 +1,72 @@
+"""The programs that people use today, each as a function from a problem to (predictions, seconds).
+
+The seconds cover fitting and predicting. GMT reads and writes binary files; R is timed inside R.
+"""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.measure import timed
+from benchmarks.surfaces_data import Problem
+
+_BAM = """
+suppressMessages(library(mgcv))
+read <- function(name, columns) {{
+  cells <- readBin(name, "double", file.size(name) / 8)
+  frame <- as.data.frame(matrix(cells, ncol = length(columns), byrow = TRUE))
+  setNames(frame, columns)
+}}
+train <- read("train.bin", c(paste0("x", 1:{d}), "y"))
+test <- read("test.bin", paste0("x", 1:{d}))
+start <- Sys.time()
+predicted <- predict(bam(y ~ {terms}, data = train, discrete = TRUE), test)
+writeBin(c(as.numeric(Sys.time() - start, units = "secs"), as.vector(predicted)), "out.bin")
+"""
+
+
+def lightgbm(problem: Problem, repeats: int = 1) -> tuple[np.ndarray, float]:
+    """Defaults, stopped after 50 rounds without gain on a tenth of the training rows."""
+    import lightgbm
+
+    def run() -> np.ndarray:
+        cut = len(problem.y) * 9 // 10
+        train = lightgbm.Dataset(problem.X[:cut], problem.y[:cut])
+        held = train.create_valid(problem.X[cut:], problem.y[cut:])
+        stop = lightgbm.early_stopping(50, verbose=False)
+        model = lightgbm.train({"verbose": -1}, train, 2000, [held], callbacks=[stop])
+        return model.predict(problem.X_test)
+
+    return timed(run, repeats)
+
+
+def bam(problem: Problem, terms: str) -> tuple[np.ndarray, float]:
+    with TemporaryDirectory() as folder:
+        _write(problem, Path(folder))
+        script = _BAM.format(d=problem.X.shape[1], terms=terms)
+        subprocess.run(["Rscript", "-"], input=script.encode(), cwd=folder, check=True)
+        seconds, *predicted = np.fromfile(Path(folder, "out.bin"))
+    return np.array(predicted), seconds
+
+
+def gmt(problem: Problem, spacing: float, tension: float) -> tuple[np.ndarray, float]:
+    """blockmean, surface and grdtrack."""
+    both = np.vstack([problem.X, problem.X_test]) / spacing
+    low, high = np.floor(both.min(axis=0)) * spacing, np.ceil(both.max(axis=0)) * spacing
+    grid = f"-R{low[0]:.10g}/{high[0]:.10g}/{low[1]:.10g}/{high[1]:.10g} -I{spacing}"
+    script = (
+        f"gmt blockmean train.bin {grid} -bi3d -bo3d > means.bin && "
+        f"gmt surface means.bin {grid} -T{tension} -bi3d -Ggrid.nc -Vq && "
+        "gmt grdtrack test.bin -Ggrid.nc -bi2d -bo3d -N > out.bin"
+    )
+    with TemporaryDirectory() as folder:
+        _write(problem, Path(folder))
+        _, seconds = timed(lambda: subprocess.run(script, shell=True, cwd=folder, check=True))
+        return np.fromfile(Path(folder, "out.bin"))[2::3], seconds
+
+
+def _write(problem: Problem, folder: Path) -> None:
+    np.column_stack([problem.X, problem.y]).tofile(folder / "train.bin")
+    problem.X_test.tofile(folder / "test.bin")

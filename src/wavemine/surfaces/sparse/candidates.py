@@ -1,0 +1,93 @@
+"""Which terms may be tried next: a stem, made from the terms in use, times an open factor."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wavemine.core.arrays import Floats, Ints, Mask
+from wavemine.surfaces.axes import MISSING, PLAIN, Axes
+from wavemine.surfaces.sparse.factors import Factor
+
+MAX_ORDER = 6  # factors in a term
+MAX_STEMS = 250  # a round's time grows with them
+SINGLE_STEMS = 40  # lone factors tried as stems, to find pairs that have no main effects
+MAX_CATEGORIES = 500  # of a column get a term of their own; local levels serve the rarer ones
+FIRST_DEGREE, FIRST_LEVEL = 3, 2  # the finest polynomial and bump that are open from the start
+# A term must gain this much in log likelihood, as it is the best of many. Fine ones are more.
+TERM_COST, DEGREE_COST, BUMP_COST, LEVEL_COST = 2.5, 0.7, 2.0, 0.6
+KNOWN = 0.0
+
+Term = tuple[int, ...]  # places in the list of open factors
+
+
+class Candidates:
+    def __init__(self, axes: Axes, unit: Floats, columns: Ints, is_category: Mask) -> None:
+        self._open: dict[Factor, None] = {}
+        self._add(
+            factor
+            for column in columns.tolist()
+            for factor in _first_factors(axes, column, unit[column], is_category[column])
+        )
+        self._singles = [(int(f),) for f in np.argsort(self.costs[:-1], kind="stable")]
+
+    def open_children(self, terms: Iterable[Term]) -> None:
+        factors = list(self._open)
+        used = sorted({place for term in terms for place in term})
+        self._add(child for place in used for child in factors[place].children())
+
+    def stems(self, terms: list[Term], strengths: Floats) -> list[Term]:
+        """The terms, whole or less one factor, that have the most strength behind them."""
+        worth: dict[Term, float] = {}
+        for term, strength in zip(terms, np.log1p(strengths).tolist(), strict=True):
+            for cut in range(len(term) + (len(term) < MAX_ORDER)):
+                stem = term[:cut] + term[cut + 1 :]
+                worth[stem] = worth.get(stem, 0) + strength
+        strongest = sorted(worth, key=worth.__getitem__, reverse=True)[:MAX_STEMS]
+        return list(dict.fromkeys([(), *strongest, *self._singles[:SINGLE_STEMS]]))
+
+    def best(self, stems: list[Term], scores: Floats, in_use: list[Term], count: int) -> list[Term]:
+        """The new terms with the highest `scores`, of which there is one a stem and factor."""
+        columns = np.r_[self.factors[:, 0] // 3, -1]
+        repeats_a_column = (columns[padded(stems)][:, :, None] == columns[:-1]).any(axis=1)
+        allowed = np.flatnonzero(~repeats_a_column)
+        found = dict.fromkeys(in_use)
+        for place in allowed[np.argsort(-scores.ravel()[allowed])]:
+            stem, factor = divmod(int(place), len(self.factors))
+            found[tuple(sorted((*stems[stem], factor)))] = None
+            if len(found) == len(in_use) + count:
+                break
+        return list(found)[len(in_use) :]
+
+    def term_costs(self, terms: list[Term], strong: list[Term]) -> Floats:
+        """A polynomial in the columns of a strong term is one of few, and so costs little."""
+        columns, is_bump = (self.factors[:, 0] // 3).tolist(), np.r_[self.factors[:, 1] < 0, False]
+        known = {frozenset(columns[factor] for factor in term) for term in strong}
+        is_known = np.array([frozenset(columns[f] for f in term) in known for term in terms])
+        is_known &= ~is_bump[padded(terms)].any(axis=1)
+        return (TERM_COST + self.costs[padded(terms)].sum(axis=1)) * np.where(is_known, KNOWN, 1)
+
+    def _add(self, factors: Iterable[Factor]) -> None:
+        self._open |= dict.fromkeys(factors)
+        self.factors = np.array(list(self._open), dtype=np.int64).reshape(-1, 3)
+        shape = self.factors[:, 1]
+        costs = np.where(shape < 0, BUMP_COST - LEVEL_COST * shape, DEGREE_COST * abs(shape - 1))
+        self.costs = np.r_[costs, 0]  # the last is that of the padding
+
+
+def padded(terms: list[Term]) -> Ints:
+    return np.array([term + (-1,) * (MAX_ORDER - len(term)) for term in terms], dtype=np.int64)
+
+
+def _first_factors(axes: Axes, column: int, values: Floats, is_category: bool) -> list[Factor]:
+    present, plain, even = values[~np.isnan(values)], 3 * column + PLAIN, axes.even_axis(column)
+    factors = [Factor(3 * column + MISSING, 0, 1)] if len(present) < len(values) else []
+    if is_category:
+        codes, counts = np.unique(present.astype(np.int64), return_counts=True)
+        common = codes[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]]
+        return factors + [Factor(plain, 0, code) for code in common.tolist()]
+    # The plain axis keeps planes and parabolas exact, however the column is spread.
+    factors += [Factor(even, degree) for degree in range(1, FIRST_DEGREE + 1)]
+    factors += [Factor(plain, 1), Factor(plain, 2)]
+    for level in range(1, FIRST_LEVEL + 1):
+        factors += [Factor(even, -level, place) for place in range(1, 2 << level, 2)]
+    return factors
