@@ -13,7 +13,8 @@ SPREAD_ROWS = 2**16  # are plenty for the broad trend of the residuals' size
 KEPT_SCORES = 2000  # quantiles of the held-out errors that a model keeps
 # The floors and powers that are tried on the trend: from nearly constant to steeper than it.
 SHAPES = ((1.0, 0.1), *product((0.1, 0.3, 0.6), (0.8, 1.0, 1.2, 1.4, 1.7, 2.0)))
-PIN = 3
+JUDGED = 0.9  # the coverage at which they are compared
+STEADYING = 1 / 3  # the interval score alone is noisy, and the likelihood alone ignores tails
 TRIMMED = 0.995  # sizes beyond this quantile are outliers, which must not widen their own intervals
 MOST_DOUBT = 100.0  # detail seldom cuts the error near the data by more than ten times
 TINY = 1e-100  # keeps an exact fit from dividing by zero
@@ -43,14 +44,12 @@ class Spread:
         relative = np.maximum(1 + trend.values(held.unit), 0)
 
         def cost(choice: tuple[float, float]) -> float:
-            """The negative log likelihood of Laplace errors, at their best overall factor."""
+            """The interval score, steadied by the log likelihood of Laplace errors."""
             scale = (relative + choice[0]) ** choice[1]
-            half = scale * np.quantile(errors / scale, 0.9)
-            return float(
-                np.log(np.mean(errors / scale) + TINY)
-                + np.log(scale).mean()
-                + PIN * np.log(TINY + np.mean(half + np.maximum(errors - half, 0) * 10))
-            )
+            half = scale * np.quantile(errors / scale, JUDGED)
+            score = np.mean(half + np.maximum(errors - half, 0) / (1 - JUDGED))
+            laplace = np.log(np.mean(errors / scale) + TINY) + np.log(scale).mean()
+            return float(np.log(score + TINY) + STEADYING * laplace)
 
         noise = fit.sums.unexplained(fit.coefficients) / fit.sums.count
         usual = (np.quantile(errors, 0.68) + TINY) ** 2

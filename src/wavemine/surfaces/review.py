@@ -15,6 +15,7 @@ from wavemine.surfaces.gridding import plan_mesh
 
 SIDE_NODES = 400  # about the pixels of a figure
 SLICE_NODES = 100  # surfaces of more columns are smoother, and slower to evaluate
+SPACINGS = 2.5  # rows placed at random leave no gap wider than this many of their usual spacing
 LEAST_REACH = 0.02  # of a side: gaps this narrow, as between survey lines, are filled in
 
 
@@ -68,10 +69,10 @@ def sheets_of(
 
 
 def _near(points: Floats, ticks: tuple[Floats, ...]) -> Mask:
-    """The nodes that are no farther from a row than rows usually are from each other."""
+    """The nodes that have a row within reach."""
     from scipy.ndimage import distance_transform_edt
 
     side, ends = len(ticks[0]), [(along[0], along[-1]) for along in ticks]
     empty = np.histogramdd(points, side, ends)[0] == 0
-    reach = max(LEAST_REACH, 1.5 / np.sqrt(max((~empty).sum(), 1)))
+    reach = max(LEAST_REACH, SPACINGS / np.sqrt(max((~empty).sum(), 1)))
     return distance_transform_edt(empty) <= reach * side

@@ -18,9 +18,8 @@ from wavemine.surfaces.losses import Loss
 from wavemine.surfaces.sample import Sample
 
 CYCLES = 4  # of searching for resolutions and then using them
-RESOLUTIONS = 2  # used in a cycle
-OFFSETS = (-1, 0, 1, 0)  # each is used at these levels from its best
-KEPT = 1
+RESOLUTIONS = 2  # new ones are used in a cycle, along with the best of the last
+OFFSETS = (0, 1, -1)  # each is used at these levels from its best
 PENALTY = 0.3  # in rows: a node with one row goes about half-way to it
 STEP = 0.4  # of a level is taken, so that several shifted lattices average out
 WHOLE_GAIN = 0.005  # a level is taken whole if that lowers the loss by this much more
@@ -58,7 +57,7 @@ def add_detail(
     for _ in range(CYCLES):
         target, weight = loss.working(best.trained[scored], rows[scored])
         found = resolutions.promising(coordinates[:, scored], target - best.trained[scored], weight)
-        tried, useful = best, list(dict.fromkeys([*found[:RESOLUTIONS], *useful[:KEPT]]))
+        tried, useful = best, list(dict.fromkeys([*found[:RESOLUTIONS], *useful[:1]]))
         for offset in OFFSETS:
             for levels in useful:
                 if sum(len(level.nodes) for level in tried.levels) < MAX_NODES:

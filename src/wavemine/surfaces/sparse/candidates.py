@@ -15,7 +15,6 @@ MAX_CATEGORIES = 500  # of a column get a term of their own; local levels serve 
 FIRST_DEGREE, FIRST_LEVEL = 3, 2  # the finest polynomial and bump that are open from the start
 # A term must gain this much in log likelihood, as it is the best of many. Fine ones are more.
 TERM_COST, DEGREE_COST, BUMP_COST, LEVEL_COST = 2.5, 0.7, 2.0, 0.6
-KNOWN = 0.0
 
 Term = tuple[int, ...]  # places in the list of open factors
 
@@ -59,12 +58,12 @@ class Candidates:
         return list(found)[len(in_use) :]
 
     def term_costs(self, terms: list[Term], strong: list[Term]) -> Floats:
-        """A polynomial in the columns of a strong term is one of few, and so costs little."""
+        """The gain that each must make. A polynomial in a strong term's columns is one of few."""
         columns, is_bump = (self.factors[:, 0] // 3).tolist(), np.r_[self.factors[:, 1] < 0, False]
         known = {frozenset(columns[factor] for factor in term) for term in strong}
-        is_known = np.array([frozenset(columns[f] for f in term) in known for term in terms])
-        is_known &= ~is_bump[padded(terms)].any(axis=1)
-        return (TERM_COST + self.costs[padded(terms)].sum(axis=1)) * np.where(is_known, KNOWN, 1)
+        is_new = np.array([frozenset(columns[f] for f in term) not in known for term in terms])
+        is_new |= is_bump[padded(terms)].any(axis=1)
+        return is_new * (TERM_COST + self.costs[padded(terms)].sum(axis=1))
 
     def _add(self, factors: Iterable[Factor]) -> None:
         self._open |= dict.fromkeys(factors)

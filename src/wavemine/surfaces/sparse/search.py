@@ -21,15 +21,15 @@ from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, poste
 
 FIRST_ROWS = 2**14  # the search starts on these, and takes eight times more while that is cheap
 WORK = 3e9  # the most rows times terms squared: local levels add detail more cheaply
-MAX_TERMS = 800
-MAX_ROUNDS = 25
+MAX_TERMS = 800  # keeps each round's factorisation to milliseconds
+MAX_ROUNDS = 25  # only noise-free targets go on gaining for longer
 SHORTLIST = 100  # or as many as there are terms; up to half are taken
 LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
 FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
 KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
+STRONG = 100.0  # and at which its columns are known to interact
 SPARE_TERMS = 150  # the next best candidates, kept for the rows still to come to decide on
-STRONG = 100
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 1024  # keeps a block's design matrices in cache
 
 
 def search_terms(axes: Axes, columns: Ints, is_category: Mask, task: Task) -> Fit:
@@ -73,9 +73,8 @@ class _Search:
             fit, found = self._shortlist(max(SHORTLIST, len(self.terms)))
             if found is None:
                 return
-            costs = self._candidates.term_costs(
-                found.terms, [t for t, z in zip(self.terms, fit.strengths) if z > STRONG]
-            )
+            strong = [self.terms[place] for place in np.flatnonzero(fit.strengths > STRONG)]
+            costs = self._candidates.term_costs(found.terms, strong)
             room = min(len(found.terms) // 2 + 1, most - len(self.terms))
             chosen, gain = _select(found, fit, costs, room)
             is_kept = fit.strengths > KEEP
@@ -88,11 +87,11 @@ class _Search:
                 return
 
     def add_spares(self) -> None:
-        fit, found = self._shortlist(SPARE_TERMS, trust=SPARE_TRUST)
+        fit, found = self._shortlist(SPARE_TERMS, by_prior=True)
         if found is not None:
             self._extend(found, list(range(len(found.terms))), fit)
 
-    def _shortlist(self, count: int, trust: float = 1.0) -> tuple[Posterior, _Shortlist | None]:
+    def _shortlist(self, count: int, by_prior: bool = False) -> tuple[Posterior, _Shortlist | None]:
         """The current fit, which also retunes the penalty, and the most promising new terms."""
         candidates, terms = self._candidates, padded(self.terms)
         fit = posterior(self.sums, self._penalty, self._task.least_noise)
@@ -103,7 +102,9 @@ class _Search:
         scores, residual = self._scan(padded(stems), fit.coefficients)
         log_prior = traits @ trend[1:]
         merit = log_prior - 2 * candidates.costs
-        scores = trust * scores + merit[padded(stems)].sum(axis=1)[:, None] + merit[:-1]
+        scores = (
+            (0 if by_prior else scores) + merit[padded(stems)].sum(axis=1)[:, None] + merit[:-1]
+        )
         found = candidates.best(stems, scores, self.terms, count)
         if not found or fit.is_exact:
             return fit, None
@@ -181,6 +182,3 @@ def _select(found: _Shortlist, fit: Posterior, costs: Floats, most: int) -> tupl
         left = np.maximum(left - lower[step] ** 2, penalty)
         chosen.append(best)
     return chosen, fall
-
-
-SPARE_TRUST = 0.0

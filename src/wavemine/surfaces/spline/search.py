@@ -1,5 +1,6 @@
 """Choosing a grid's resolution, the shape of its cells and its penalty, from coarse to fine."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +18,7 @@ MAX_CELLS = 2**19  # beyond this, local levels are cheaper
 CELLS_PER_ROW = 4  # more cannot be told apart, even along survey lines
 CROWDED = 0.15  # a fit that uses this share of its nodes' freedom needs more of them
 CLEAR_GAIN = 6.0  # in −2 log likelihood, which another shape of cell must make
+BETWEEN = (-2 / 3, -1 / 3, 1 / 3, 2 / 3)  # powers of two by which the final shape is stretched
 TESTED_ROWS = 2**16  # are enough to see whether a residual is more than noise
 
 
@@ -65,15 +67,26 @@ def _reshaped(task: Task, trial: _Trial) -> _Trial:
     others = [replace(trial.basis, kind=k) for k in {TAUT, PLATE, SMOOTH} - {trial.basis.kind}]
     kinds = thread_map(partial(_attempt, task, sums=trial.sums), others)
     trial = min(trial, *kinds, key=lambda each: each.fit.cost)
+    if len(trial.basis.columns) == 1:
+        return trial
     cells = trial.basis.cells
-    step = 2.0 if 2 * cells < SHAPING_CELLS else np.sqrt(2)
-    while len(trial.basis.columns) == 2:
-        near = [trial.basis.resized(cells, stretch) for stretch in (step, 1 / step)]
-        better = min(thread_map(partial(_attempt, task), near), key=lambda each: each.fit.cost)
+
+    def stretched(powers: Iterable[float]) -> list[_Trial]:
+        near = [trial.basis.resized(cells, 2**power) for power in powers]
+        return list(thread_map(partial(_attempt, task), near))
+
+    while True:
+        near = stretched((-1, 1))
+        better = min(near, key=lambda each: each.fit.cost)
         if not better.fit.cost < trial.fit.cost - CLEAR_GAIN:
             break
         trial = better
-    return trial
+    if 2 * cells < SHAPING_CELLS or not trial.is_crowded:
+        return trial
+    # How cells happen to fall on survey lines roughens the likelihood, so a parabola smooths it.
+    costs = [each.fit.cost for each in (trial, *near, *stretched(BETWEEN))]
+    curvature, slope, _ = np.polyfit([0, -1, 1, *BETWEEN], costs, 2)
+    return stretched([np.clip(-slope / (2 * curvature), -1, 1)])[0] if curvature > 0 else trial
 
 
 def _leaves_a_pattern(task: Task, trial: _Trial) -> bool:

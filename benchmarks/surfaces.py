@@ -1,0 +1,196 @@
+"""`SurfaceRegressor` with its defaults, beside GMT, mgcv and LightGBM."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from scipy.stats import gmean
+
+from benchmarks import surfaces_peers as peers
+from benchmarks.measure import WAVEMINE, extra_memory, print_table, run_command, run_sections, timed
+from benchmarks.surfaces_data import Problem, friedman, gaussian, load, made_up
+from wavemine import SurfaceRegressor
+
+# Each set's reference error, and the factor by which it may be exceeded.
+TARGETS = {
+    "gaussian": (0.00072, 1.1),
+    "rio_magnetic_lines": (40.7, 1.03),
+    "britain_magnetic_lines": (93.0, 1.03),
+    "rio_magnetic": (9.93, 1.03),
+    "britain_magnetic": (14.8, 1.03),
+    "baja_bathymetry": (126, 1.03),
+    "noaa_tmax": (2.73, 1.03),
+    "friedman5": (0.030, 1.1),
+    "friedman10": (0.032, 1.1),
+    "friedman50": (0.044, 1.1),
+    "power_plant": (2.87, 1.03),
+    "airfoil": (1.62, 1.1),
+    "flights_airtime": (7.01, 1.03),
+    "california_housing": (0.421, 1.03),
+    "kin8nm": (0.076, 1.03),
+    "protein": (3.94, 1.03),
+    "naval": (2.7e-5, 3),
+}
+GMT_SETTINGS = {"rio": (0.2, 0.25), "britain": (1, 0.25), "baja": (2, 0.35)}  # spacing, tension
+SURVEYS = [name for name in TARGETS if name.split("_")[0] in GMT_SETTINGS]
+TABLES = ["power_plant", "airfoil", "flights_airtime", "california_housing", "kin8nm", "protein"]
+
+
+def ours(problem: Problem, repeats: int = 1) -> tuple[np.ndarray, float]:
+    return timed(
+        lambda: SurfaceRegressor().fit(problem.X, problem.y).predict(problem.X_test), repeats
+    )
+
+
+def warm_up() -> None:
+    """Load every kernel, so that no timing includes that."""
+    for columns in (2, 3):
+        ours(made_up(lambda X: np.floor(X * 40).sum(axis=1) % 2, 30_000, columns, 0.1))
+
+
+def accuracy(options) -> None:
+    def row(name: str) -> list:
+        problem, (reference, allowed) = load(name, options.data), TARGETS[name]
+        model = SurfaceRegressor().fit(problem.X, problem.y)
+        lower, upper = model.predict_interval(problem.X_test)
+        inside, width = (lower <= problem.y_test) & (problem.y_test <= upper), upper - lower
+        covered = [f"{inside[rows].mean():.1%}" for rows in (..., width >= np.quantile(width, 0.8))]
+        error = problem.error(model.predict(problem.X_test))
+        is_made_up = name.startswith(("gaussian", "friedman"))
+        return [
+            name,
+            f"{reference * allowed:.4g}",
+            f"{error:.4g}",
+            *(["", ""] if is_made_up else covered),
+        ]
+
+    header = ["Set", "Target error", "Error", "90% intervals cover", "of the widest fifth"]
+    print_table(header, map(row, TARGETS))
+
+
+def beside(
+    name: str, problems: dict[str, tuple[Problem, partial]], target: str, repeats: int
+) -> None:
+    def rows() -> Iterator[list]:
+        ratios = []
+        for title, (problem, peer) in problems.items():
+            (own, seconds), (other, theirs) = ours(problem, repeats), peer(problem)
+            errors = problem.error(own), problem.error(other)
+            ratios.append((errors[0] / errors[1], theirs / seconds))
+            timings = f"{seconds:.2f}", f"{theirs:.2f}", f"{theirs / seconds:.1f}"
+            yield [title, *(f"{error:.4g}" for error in errors), f"{ratios[-1][0]:.3f}", *timings]
+        error, speed = gmean(ratios)
+        yield ["Geometric mean", "", "", f"{error:.3f}", "", "", f"{speed:.1f}"]
+
+    warm_up()
+    header = ["Set", "Error", name, "Ratio", "Seconds", name, "Times faster"]
+    print_table(header, rows())
+    print(f"\nTarget: {target}")
+
+
+def surveys(options) -> None:
+    def gmt(name: str) -> partial:
+        spacing, tension = GMT_SETTINGS[name.split("_")[0]]
+        return partial(peers.gmt, spacing=spacing, tension=tension)
+
+    problems = {name: (load(name, options.data), gmt(name)) for name in SURVEYS}
+    beside("GMT", problems, "no worse on the _lines sets, and 2 times faster in the mean.", 1)
+
+
+def smooth(options) -> None:
+    pairs = [f"ti(x{i}, x{j})" for i in range(1, 11) for j in range(i + 1, 11)]
+    terms = {
+        "gaussian": "te(x1, x2, k = 10)",
+        "friedman10": " + ".join([f"s(x{i})" for i in range(1, 11)] + pairs),
+    }
+    problems = {n: (load(n, options.data), partial(peers.bam, terms=t)) for n, t in terms.items()}
+    beside("bam", problems, "8 and 20 times faster, with less error.", 3)
+
+
+def tables(options) -> None:
+    problems = {n: (load(n, options.data), partial(peers.lightgbm, repeats=2)) for n in TABLES}
+    beside("LightGBM", problems, "at most 0.95 of the error, in at most twice the time.", 2)
+
+
+def scale(options) -> None:
+    warm_up()
+    small, large = (made_up(gaussian, rows, 2, 0.1) for rows in (10**6, 10**7))
+    model, first = timed(lambda: SurfaceRegressor().fit(small.X, small.y), 3)
+    (_, second), memory = extra_memory(
+        lambda: timed(lambda: SurfaceRegressor().fit(large.X, large.y))
+    )
+    survey = load("britain_magnetic", options.data)
+    rough = SurfaceRegressor().fit(survey.X, survey.y)
+    rates = [
+        len(X) / timed(partial(m.predict, X), 3)[1]
+        for m, X in ((model, large.X), (rough, survey.X))
+    ]
+    rows = [
+        [
+            "10 million 2-d rows, over 1 million",
+            "under 12",
+            f"{second / first:.1f} ({second:.2f} s, {first:.2f} s)",
+        ],
+        ["Memory beyond the input", "under 1,000 MB", f"{memory / 1e6:.0f} MB"],
+        ["Points a second, smooth surface", "20 million", f"{rates[0] / 1e6:.0f} million"],
+        [
+            "Points a second, Britain with its local levels",
+            "20 million",
+            f"{rates[1] / 1e6:.1f} million",
+        ],
+    ]
+    print_table(["What", "Target", "Measured"], rows)
+
+
+def files(options) -> None:
+    def row(folder: str, count: int) -> list:
+        for part in range(count):
+            rng = np.random.default_rng(part)
+            X = rng.random((2 * 10**6, 2))
+            y = gaussian(X) + 0.1 * rng.normal(size=len(X))
+            pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y}).write_parquet(
+                Path(folder, f"{part}.parquet")
+            )
+        scan = timed(lambda: pl.scan_parquet(folder).sum().collect(engine="streaming"), 2)[1]
+        seconds, peak = run_command([*WAVEMINE, "smooth", folder, "--target", "y"])
+        return [f"{2 * count} million", f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{scan:.2f}"]
+
+    with TemporaryDirectory() as folder:
+        header = [
+            "Rows in Parquet",
+            "`wavemine smooth`, seconds",
+            "Peak MB",
+            "polars' scan and sum",
+        ]
+        print_table(header, (row(folder, count) for count in (1, 10, 30)))
+
+
+def trials(options) -> None:
+    """Made-up problems of other kinds than the tuning sets."""
+    rng = np.random.default_rng(1)
+    slopes = rng.normal(size=30)
+    problems = {
+        "A plane, 6 columns": made_up(lambda X: X @ slopes[:6], 2000, 6, 0.3),
+        "Pure noise, 10 columns": made_up(lambda X: 0 * X[:, 0], 5000, 10, 1.0),
+        "A cliff, 2 columns": made_up(lambda X: 1.0 * (X[:, 0] > X[:, 1] ** 2), 20_000, 2, 0.1),
+        "A chirp, 1 column": made_up(lambda X: np.sin(4 / (X[:, 0] + 0.05)), 3000, 1, 0.2),
+        "A ridge across 8 columns": made_up(
+            lambda X: np.tanh((X - 0.5) @ slopes[:8] * 2), 10_000, 8, 0.1
+        ),
+        "A ripple, 3 columns": made_up(
+            lambda X: np.cos(15 * np.linalg.norm(X - 0.5, axis=1)), 30_000, 3, 0.2
+        ),
+        "A chequerboard in 2 of 20 columns": made_up(
+            lambda X: np.sign(np.sin(9 * X[:, 3]) * np.sin(9 * X[:, 7])), 10_000, 20, 0.3
+        ),
+        "Friedman, 100 rows": made_up(friedman, 100, 5, 1.0),
+    }
+    beside("LightGBM", {n: (p, partial(peers.lightgbm)) for n, p in problems.items()}, "none.", 1)
+
+
+if __name__ == "__main__":
+    sections = (accuracy, surveys, smooth, tables, scale, files, trials)
+    run_sections(__doc__, {section.__name__: section for section in sections})
