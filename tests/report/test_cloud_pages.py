@@ -32,7 +32,7 @@ def test_the_page_states_the_findings(tmp_path):
     findings = mined(long_table().with_columns(unlabelled))
     text = page_text(findings, tmp_path)
     assert "3,600 rows in 60 clouds" in text
-    assert "#1 c0: score" in text and findings.reason(0) in text
+    assert "#1: cloud c0, score" in text and findings.reason(0) in text
     assert str(findings.held_out) in text
     assert "c7 odd" in text
     assert all(str(group.regions[0]) in text for group in findings.clusters + findings.classes)
@@ -76,7 +76,7 @@ def test_labels_given_apart_from_a_list_of_arrays(tmp_path):
 
 def test_names_stay_text(tmp_path):
     text = page_text(hostile_findings(), tmp_path)
-    assert f"#1 {SCRIPT}" in text and r"_a\x00\x1b\u202eb" in text
+    assert f"#1: cloud {SCRIPT}" in text and r"_a\x00\x1b\u202eb" in text
     assert DOLLARS in text.rpartition("loads nothing.")[2]  # in a figure
     assert "<script" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -87,6 +87,7 @@ def _draw_groups(axes: Axes, places: Floats, keys: Array, tags: Floats) -> None:
     largest = np.argsort(-sizes, kind="stable")[:NAMED_GROUPS]
     look = dot_look(len(places))
     inch = (np.ptp(places, axis=0) / LARGE).max() * 1.2 or 1.0  # about, in the map's units
+    tags = tags - [0, 0.2 * inch]  # a name sits above its spot, and a rank below
     _scatter(axes, places[~np.isin(numbers, largest)], c=FAINT, **look)
     for rank, number in enumerate(largest):
         own, colour = places[numbers == number], PALETTE[rank % len(PALETTE)]

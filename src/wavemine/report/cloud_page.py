@@ -148,7 +148,7 @@ def _outlier_charts(findings: Findings, drawn: list[int]) -> list[Chart]:
         rank, score = drawn.index(cloud) + 1, findings.answers["outlier_score"][cloud]
         figure = region_figure(region, sides[cloud], sides[peer]._replace(name="a typical cloud"))
         verdict = "" if findings.is_outlier[cloud] else ", not an outlier"
-        title = f"#{rank} {findings.name(cloud)}: score {score:.1f}{verdict}"
+        title = f"#{rank}: cloud {findings.name(cloud)}, score {score:.1f}{verdict}"
         caption = (
             f"{region_caption(region, str(region))} It has "
             f"{counted(findings.clouds.sizes[cloud], 'row')}. The blue cloud is "
@@ -207,7 +207,9 @@ def _held_out(held_out: HeldOut | None) -> list[Block]:
     )
     if held_out.is_numeric:
         figure = agreement_figure(held_out.labels, held_out.predicted, "label")
-        caption = "Each dot is a cloud. A perfect prediction lies on the line."
+        caption = (
+            "Each dot is a cloud. A perfect prediction lies on the line, and a stray at the edge."
+        )
         text += " R² is 1 for perfect predictions, and 0 for always guessing the mean."
         return [text, Gallery([Chart("predictions", figure, "True against predicted", caption)])]
     caption = (

@@ -42,7 +42,7 @@ def _regions(comparison: Comparison) -> Section:
         Chart(
             f"region_{rank}",
             region_figure(region, *sides),
-            f"#{rank} {region.description}",
+            f"#{rank}: {region.description}",
             region_caption(region, sentence),
         )
         for rank, (region, sentence) in enumerate(

@@ -47,7 +47,7 @@ def calibration_figure(observed: Floats, predicted: Floats, weight: Floats, name
     axes.plot(ends, ends, color=INK, linewidth=0.8)
     axes.plot(said, seen, "o", color=OTHER)
     axes.locator_params(nbins=5)
-    axes.set(xlabel=f"predicted {name}", ylabel=f"true {name}")
+    axes.set(xlabel=f"predicted {name}", ylabel="observed mean")
     return figure
 
 

@@ -51,7 +51,7 @@ def _residuals(
             "predictions",
             draw.agreement_figure(observed, predicted, review.target),
             "True against predicted",
-            "Each dot is a row. A perfect prediction lies on the line.",
+            "Each dot is a row. A perfect prediction lies on the line, and a stray at the edge.",
         ),
         Chart(
             "residuals",

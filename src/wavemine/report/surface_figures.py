@@ -18,6 +18,7 @@ from wavemine.report.style import (
     LARGE,
     MUTED,
     OTHER,
+    SMALL,
     dot_look,
     literal,
     panel,
@@ -50,9 +51,11 @@ def curve_figure(sheet: Sheet, columns: Columns, rows: Rows | None, name: str) -
     return figure
 
 
-def sheet_figure(sheet: Sheet, columns: Columns, name: str, events: Events | None) -> Figure:
+def sheet_figure(
+    sheet: Sheet, columns: Columns, name: str, events: Events | None, is_alone: bool
+) -> Figure:
     """With the `events` marked."""
-    figure, axes = _sheet_panel(sheet, SHEET_WIDTH)
+    figure, axes = _sheet_panel(sheet, SHEET_WIDTH if is_alone else SMALL[0])
     low, high = np.nanquantile(sheet.values, [0.005, 0.995])
     extent = (*sheet.ticks[0][[0, -1]], *sheet.ticks[1][[0, -1]])
     image = axes.imshow(sheet.values.T, origin="lower", extent=extent, aspect=axes.get_aspect())

@@ -32,6 +32,8 @@ def review_page(review: Review) -> Page:
         f"{counted(review.n_rows, 'row')}, with {counted(len(review.columns), 'column')} beside "
         f"{review.target}: {names}. The fit uses {review.method}."
     )
+    if review.surfaces:
+        read += f" It learned from {counted(review.surfaces[0].n_fitted, 'row')}."
     lead = f"A surface is a smooth function that predicts {review.target} from the other columns."
     if review.loss == "classes":
         lead = f"Each surface is a smooth function that gives the chance of one {review.target}."
@@ -96,7 +98,8 @@ def _sheet_chart(review: Review, number: int, sheet: Sheet) -> Chart:
     if events is not None:
         caption += "Crosses are the rows that it explains least. " * bool(len(events.rows))
         caption += "Boxes are the regions that stand out." * bool(events.regions)
-    return Chart("surface", draw.sheet_figure(sheet, review.columns, name, events), target, caption)
+    figure = draw.sheet_figure(sheet, review.columns, name, events, len(review.sheets) == 1)
+    return Chart("surface", figure, target, caption)
 
 
 def _effects(review: Review, drawn: tuple[SurfaceFindings, ...]) -> list[Block]:
