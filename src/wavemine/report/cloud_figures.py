@@ -29,7 +29,8 @@ def cluster_map(findings: Findings, ranked: list[int]) -> Figure:
     ]
     _scatter(axes, places[flagged], s=60, c="none", edgecolors=INK, linewidths=0.9)
     for rank, cloud in enumerate(flagged[: len(ranked)], 1):
-        axes.annotate(f"#{rank}", places[cloud], (4, -11), textcoords="offset points", size=8.5)
+        text = axes.annotate(f"#{rank}", places[cloud], (0, -13), textcoords="offset points")
+        text.set(ha="center", size=8, zorder=5, bbox={"fc": "#ffffffc0", "lw": 0, "pad": 0.5})
     return figure
 
 
