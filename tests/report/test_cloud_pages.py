@@ -51,7 +51,6 @@ def test_the_confusion_matrix_has_true_classes_down():
     ("table", "options", "expected"),
     [
         (long_table(), {"label": None}, "found without any labels"),
-        (long_table(), {"describe": False}, "clouds each"),
         (long_table().drop("x"), {"n_clusters": 1}, "one cluster"),
         (long_table(4), {}, "Outliers were not sought"),
         (long_table(1), {"label": None}, "1 cloud, by id"),

@@ -159,17 +159,13 @@ def _outlier_charts(findings: Findings, drawn: list[int]) -> list[Chart]:
 
 
 def _clusters(findings: Findings) -> list[Block]:
-    if "cluster" not in findings.answers:
-        return []
-    sizes = np.bincount(findings.answers["cluster"])
-    if len(sizes) == 1:
-        return ["The clouds form one cluster: no gap parts them."]
-    text = (
-        f"The clouds fall into {len(sizes):,} clusters of alike clouds, found without any labels."
-    )
     if not findings.clusters:
-        return [f"{text} They hold {sizes.min():,} to {sizes.max():,} clouds each."]
-    return [f"{text} {_BARS}", *_groups(findings, "cluster", findings.clusters, len(sizes))]
+        return []
+    count = findings.answers["cluster"].max() + 1
+    if count == 1:
+        return ["The clouds form one cluster: no gap parts them."]
+    text = f"The clouds fall into {count:,} clusters of alike clouds, found without any labels."
+    return [f"{text} {_BARS}", *_groups(findings, "cluster", findings.clusters, count)]
 
 
 def _classes(findings: Findings) -> list[Block]:
