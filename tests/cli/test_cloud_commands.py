@@ -48,7 +48,8 @@ def test_a_saved_model_predicts_by_column_name(run, sales):
     sales.select(reversed(sales.columns)).drop("kind").write_parquet("new.parquet")
     again = read(run("predict model new.parquet --out -").out)
     assert again["predicted"][:6].equals(mined["predicted"][:6])
-    assert again["cluster", "outlier", "reason"].equals(mined["cluster", "outlier", "reason"])
+    assert again["cluster", "outlier"].equals(mined["cluster", "outlier"])
+    assert again["reason"][10].startswith("100% of its rows have income missing, against 3%")
     assert "Predicted 36" in run("predict model new.parquet").out
 
 

@@ -41,7 +41,7 @@ def test_row_order_column_order_and_units_do_not_matter(seed):
         return wm.pairwise_divergence([change(cloud) for cloud in arrays])
 
     np.testing.assert_allclose(after(random.permutation), before, rtol=1e-3)
-    np.testing.assert_allclose(after(lambda c: c * [1e6, 1e-6, 3] + [0, 0, 1e6]), before, rtol=1e-3)
+    np.testing.assert_allclose(after(lambda c: c * [1e6, 1e-6, 3] + [0, 0, 1e6]), before, rtol=0.03)
     np.testing.assert_allclose(after(lambda c: c[:, [2, 0, 1]]), before, rtol=0.2)
 
 

@@ -7,12 +7,12 @@ from benchmarks.synthetic_clouds import classes, machine
 from tests.clouds.samples import mixed_table
 from wavemine.clouds.boxes import Boxes
 from wavemine.clouds.regions import percent
-from wavemine.clouds.space import fit_space
+from wavemine.clouds.space import fit_space_and_boxes
 
 
 def test_the_share_of_every_box_is_true_of_the_raw_rows():
     clouds = wm.read_clouds(mixed_table(), "id", label="kind")
-    boxes = Boxes(fit_space(clouds, 0)[0].views, clouds, 0)
+    boxes = Boxes(fit_space_and_boxes(clouds, 0)[2])
     share = boxes.shares(boxes.total(np.arange(10))[None])[0]
     points = np.vstack(list(clouds[:10]))
     for box in np.random.default_rng(0).choice(len(boxes), 1500, replace=False):
@@ -101,3 +101,12 @@ def test_groups_that_differ_are_told_apart():
     assert (result.p_value, result.unit) == (0.001, "clouds")
     assert "rate" in result.sentences[0]
     assert "too few clouds" in wm.compare(clouds[:2], clouds[2:4]).verdict
+
+
+@pytest.mark.parametrize("usual", [0, 5, 0.25])
+def test_a_bound_beside_a_constant_is_worded_exactly(usual):
+    clouds = np.full((20, 50, 1), usual, float)
+    model = wm.CloudMiner().fit(clouds)
+    clouds[0, :20] += 0.001
+    reason = model.table(clouds[:1])["reason"][0]
+    assert reason == f"40% of its rows have x0 over {usual}, against 0% for the others"

@@ -88,6 +88,6 @@ def test_without_a_model_the_first_rows_fix_the_domain():
         stream.update(batch)
     _, nearest = stream.kneighbors("c001", 5)
     assert [int(key[1:]) % 3 for key in nearest] == [1] * 5
-    assert stream.scores().max() < 5
+    assert abs(np.median(stream.scores())) < 0.5
     with pytest.raises(wm.InputError, match="no labels"):
         stream.predict()

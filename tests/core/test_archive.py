@@ -63,7 +63,7 @@ def test_every_index_array_is_checked_before_use(saved, tmp_path):
     assert indices
     for name, array in indices.items():
         with pytest.raises(wm.InputError, match="damaged"):
-            wm.load(rewritten(saved, tmp_path / "bad", **{name: array + 10**6}))
+            wm.load(rewritten(saved, tmp_path / "bad", **{name: array - 10**6}))
     for name, array in tables.items():
         with pytest.raises(wm.InputError, match="damaged"):
             wm.load(rewritten(saved, tmp_path / "bad", **{name: array[:, :-1]}))

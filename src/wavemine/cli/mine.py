@@ -49,8 +49,7 @@ def mine(
     check_output_format(out)
     with job(input_paths(files, reading), [out, report, save], scheduler, quiet):
         clouds = read(files, by, columns, label, weight, reading)
-        describe = bool(report) or not (out or quiet)
-        model, findings = mine_clouds(clouds, clusters, task, method, describe)
+        model, findings = mine_clouds(clouds, clusters, task, method)
         if report:
             from wavemine.report import write_report
 

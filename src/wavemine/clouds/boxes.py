@@ -9,15 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavemine.clouds.choosing import sample_rows
-from wavemine.clouds.collection import Clouds
-from wavemine.clouds.cuts import box_views, cut_values
 from wavemine.clouds.domain import OWN_CODES
 from wavemine.clouds.listed import offsets_of
 from wavemine.clouds.regions import Condition, Region
 from wavemine.clouds.space import BLOCK_CELLS
-from wavemine.clouds.tally import count_clouds
-from wavemine.clouds.views import CATEGORY_NODES, SEGMENTS, Views
+from wavemine.clouds.tally import Tally
+from wavemine.clouds.views import CATEGORY_NODES, SEGMENTS
 from wavemine.core.arrays import Floats, Ints
 from wavemine.core.parallel import slices, thread_map
 
@@ -36,12 +33,10 @@ class _Choices(NamedTuple):
 
 
 class Boxes:
-    """Counts a collection once more, in plain boxes, so that every share is true of its rows."""
+    """Over a tally of `Views.boxes`, so that every share is true of the raw rows."""
 
-    def __init__(self, views: Views, clouds: Clouds, seed: int) -> None:
-        clouds = clouds.matching(views.domain.columns)
-        self.views = box_views(views, sample_rows(clouds, seed))
-        self.tally = count_clouds(self.views, clouds)
+    def __init__(self, tally: Tally) -> None:
+        self.tally, self.views = tally, tally.views
         choices = cache(self._choices)
         self._axes = [
             [choices(scale, order) for scale in scales[:order]]
@@ -114,7 +109,7 @@ class Boxes:
             codes = enumerate(domain.category_codes[place][:-1].tolist())
             spans += [(code, code + 1, value, value + 1) for value, code in codes if code < own]
         else:
-            cuts = cut_values(domain, place, SEGMENTS[order])
+            cuts = domain.cuts(place, SEGMENTS[order])
             pairs = zip(*np.triu_indices(len(cuts), 1), strict=True)
             spans += [(a, b, cuts[a], cuts[b]) for a, b in pairs if b - a < SEGMENTS[order]]
         first, last, low, high = np.array(spans, dtype=float).T

@@ -27,7 +27,7 @@ def choose_views(clouds: Clouds, seed: int) -> Views:
     d = len(columns)
     if d > MAX_COLUMNS:
         raise LimitError(f"Clouds may have {MAX_COLUMNS:,} columns, not {d:,}. Choose fewer.")
-    sample = sample_rows(clouds, seed)
+    sample = clouds.source.sample(min(SAMPLE_ROWS, SAMPLE_VALUES // d), seed)
     domain = Domain.fit(sample, columns)
     codes = domain.encode(sample.points)
     weight = np.ones(len(sample)) if sample.weight is None else sample.weight
@@ -55,10 +55,6 @@ def choose_views(clouds: Clouds, seed: int) -> Views:
     family = [family for family, views in families.items() for _ in views]
     has_missing = (codes == MISSING).any(axis=0)
     return Views(domain, has_missing, directions, levels, np.array(axes), np.array(family))
-
-
-def sample_rows(clouds: Clouds, seed: int) -> Rows:
-    return clouds.source.sample(min(SAMPLE_ROWS, SAMPLE_VALUES // len(clouds.columns)), seed)
 
 
 def _positions(codes: Array) -> Floats:

@@ -49,7 +49,7 @@ class Clusters:
         require_array(self.moved, np.float32, *self.references.shape)
         require_array(self.centres, np.float32, None, n_axes)
         require_array(self.cluster_of, np.int64, len(self.centres))
-        require(self.cluster_of.max() < len(self.centres), "a cluster has no centre")
+        require(np.isin(self.cluster_of, range(len(self.centres))).all(), "a cluster has no centre")
         require(1 <= self.n_neighbours <= len(self.references), "too few references")
 
     @property

@@ -10,7 +10,7 @@ from wavemine.clouds.boxes import Boxes
 from wavemine.clouds.collection import Clouds
 from wavemine.clouds.comparison import LEVEL, Comparison
 from wavemine.clouds.regions import Region
-from wavemine.clouds.space import Space, fit_space
+from wavemine.clouds.space import Space, fit_space_and_boxes
 from wavemine.clouds.tally import Tally, count_clouds
 from wavemine.clouds.units import exchangeable
 from wavemine.core.arrays import Floats, Ints, Mask
@@ -27,19 +27,17 @@ PERMUTATION_BLOCK = 50
 @one_blas_thread()
 def compare_clouds(clouds: Clouds, is_first: Mask, names: tuple[str, str], seed: int) -> Comparison:
     """Compare the clouds under the mask with the others."""
-    space, tally = fit_space(clouds, seed)
+    space, tally, box_tally = fit_space_and_boxes(clouds, seed)
     groups = np.flatnonzero(is_first), np.flatnonzero(~is_first)
     sides: list[Ints] = [group[sample_indices(len(group), MOST_CLOUDS, seed)] for group in groups]
-    boxes = Boxes(space.views, clouds, seed)
+    boxes = Boxes(box_tally)
     share, other = boxes.shares(np.array([boxes.total(group) for group in groups]))
     divergence = _divergence(space, tally, sides)
 
-    units, box_units = tally, boxes.tally
+    units, box_units = tally, box_tally
     tested, n_first = np.concatenate(sides), len(sides[0])
     if recut := exchangeable(clouds, sides, tally.sizes, seed):
-        units, box_units = (
-            count_clouds(views, recut.units) for views in (space.views, boxes.views)
-        )
+        units, box_units = count_clouds(recut.units, space.views, boxes.views)
         tested, n_first = np.arange(len(recut.units)), recut.n_first
     assignments = _assignments(len(tested), n_first, seed)
     p_value = _overall_p(units, tested, assignments)

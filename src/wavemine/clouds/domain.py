@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wavemine.clouds.cuts import with_round_cuts
 from wavemine.core.archive import require, require_array, stored
 from wavemine.core.arrays import Array, Floats, Mask
 from wavemine.core.columns import Column, Columns
@@ -45,7 +46,7 @@ class Domain:
         edges, ranges, category_codes = [], [], []
         for column, values in zip(columns, sample.points.T, strict=True):
             distinct, mass = weighted_values(values, sample.weight)
-            edges.append(level_edges(distinct, mass, LEVELS))
+            edges.append(with_round_cuts(column, level_edges(distinct, mass, LEVELS), distinct))
             ranges.append(distinct[[0, -1]])
             category_codes.append(_category_codes(column, distinct, mass))
         return Domain(columns, np.array(edges), np.array(ranges), tuple(category_codes))
@@ -53,6 +54,11 @@ class Domain:
     @property
     def is_category(self) -> Mask:
         return np.array([column.kind == "category" for column in self.columns])
+
+    def cuts(self, column: int, segments: int) -> Floats:
+        """The bounds of a column's segments, from −∞ to ∞."""
+        step = LEVELS // segments
+        return np.concatenate([[-np.inf], self.edges[column, step - 1 :: step], [np.inf]])
 
     def encode(self, points: Floats) -> Array:
         """The (n, d) codes of points."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from wavemine.core.arrays import Array, Floats, Ints
 from wavemine.core.errors import LimitError
 from wavemine.core.parallel import thread_count, thread_map
 
-PENDING_VALUES = 2**23  # wait for this many, or for a question: long runs count faster
+PENDING_VALUES = 2**24  # wait for this many, or for a question: long runs count faster
 PENDING_BATCHES = 4096  # as each batch costs memory of its own
 THREADED_ROWS = 2**14  # fewer are counted sooner than a thread starts
 MAX_BYTES = 2**33
@@ -55,13 +56,14 @@ class Ledger:
 
     def slots(self, ids: Sequence[Hashable]) -> Ints:
         """The slot of each id, opening one for each that is new."""
-        new = [key for key in ids if key not in self.slot_of]
+        slots = np.fromiter(map(self.slot_of.get, ids, repeat(-1)), np.int32, len(ids))
+        new = np.flatnonzero(slots < 0).tolist()
         if len(new) > len(self._free):
             self._grow(len(self.slot_of) + len(new))
-        for key in new:
-            slot = self.slot_of[key] = self._free.pop()
-            self.accounts.ids[slot] = key
-        return np.array([self.slot_of[key] for key in ids], np.int32)
+        for at in new:
+            slots[at] = self.slot_of[ids[at]] = self._free.pop()
+            self.accounts.ids[slots[at]] = ids[at]
+        return slots
 
     def post(self, added: Batch, removed: Sequence[Batch]) -> None:
         """Enter batches whose cloud numbers are slots."""

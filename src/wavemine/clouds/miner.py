@@ -8,6 +8,7 @@ import numpy as np
 from wavemine.clouds.classifier import Classifier
 from wavemine.clouds.clusters import Clusters
 from wavemine.clouds.embedding import Projection
+from wavemine.clouds.explaining import Background
 from wavemine.clouds.index import Index
 from wavemine.clouds.outliers import Outliers
 from wavemine.clouds.ridge import Ridge
@@ -27,11 +28,16 @@ class Miner:
     learner: Classifier | Ridge | None = None
     clusters: Clusters | None = None
     outliers: Outliers | None = None
+    background: Background | None = None  # for the outliers' reasons
 
     def __post_init__(self) -> None:
         for part in (self.learner, self.clusters, self.outliers):
             if part is not None:
                 require(part.space.views.n_cells == self.space.views.n_cells, "views differ")
+        if self.background is not None:
+            peers = self.outliers.peers.vectors if self.outliers else ()
+            shape = len(peers), self.space.views.boxes.n_cells
+            require(self.background.references.shape == shape, "the background does not fit")
 
     @staticmethod
     def of(model: Any) -> "Miner":

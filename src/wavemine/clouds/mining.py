@@ -1,21 +1,25 @@
 """The main job: predict, cluster and score a collection from one count of it, and say why."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from wavemine.clouds.boxes import Boxes
 from wavemine.clouds.classifier import Classifier, fit_classifier
 from wavemine.clouds.clusters import exemplars, fit_clusters
 from wavemine.clouds.collection import Clouds
-from wavemine.clouds.explaining import Explainer
+from wavemine.clouds.explaining import Background, Reason, explain_group, explain_outliers
 from wavemine.clouds.findings import Findings, Group, HeldOut
 from wavemine.clouds.miner import Miner, class_answers
 from wavemine.clouds.outliers import fit_outliers
 from wavemine.clouds.peers import MIN_CLOUDS
+from wavemine.clouds.regions import Region
 from wavemine.clouds.ridge import Ridge, fit_regressor
-from wavemine.clouds.space import Space, fit_space
-from wavemine.clouds.tally import Tally
+from wavemine.clouds.space import Space, fit_space_and_boxes
+from wavemine.clouds.tally import Tally, count_clouds
 from wavemine.core.arrays import Array, Floats, Ints, Mask
 
 Task: TypeAlias = Literal["auto", "classify", "regress"]
@@ -42,41 +46,35 @@ class Labels(NamedTuple):
 
 
 def mine(
-    clouds: Clouds, labels: Labels | None, n_clusters: int | None, describe: bool, seed: int
+    clouds: Clouds, labels: Labels | None, n_clusters: int | None, seed: int
 ) -> tuple[Miner, Findings]:
-    """Saying why takes a second pass over the rows, so without `describe` only outliers get one."""
-    space, tally = fit_space(clouds, seed)
+    space, tally, box_tally = fit_space_and_boxes(clouds, seed)
     learner, answers, held_out = _learn(space, tally, labels, seed) if labels else (None, {}, None)
     clusters = fit_clusters(space, tally, n_clusters, seed)
     places = clusters.projection.embed(tally)
     answers["cluster"] = clusters.assign(places)
-    outliers = fit_outliers(space, tally, seed) if len(clouds) >= MIN_CLOUDS else None
-    answers |= Miner(space, outliers=outliers).answers(tally)
-    threshold = None if outliers is None else outliers.threshold
-    findings = Findings(clouds, answers, {}, threshold, held_out, places=places)
 
-    if describe or findings.is_outlier.any():
-        explainer = Explainer(space, clouds, seed)
-        findings = _with_reasons(findings, explainer, tally, STRANGEST if describe else 0)
-    if describe:
-        everyone = np.arange(len(clouds))
-        findings = replace(
-            findings, clusters=_groups(explainer, places, everyone, answers["cluster"])
-        )
-        if labels and not labels.is_numeric:
-            classes = _groups(explainer, places, everyone[labels.labelled], labels.values)
-            findings = replace(findings, classes=classes)
-    return Miner(space, learner, clusters, outliers), findings
+    boxes, everyone = Boxes(box_tally), np.arange(len(clouds))
+    background = Background.of(boxes, seed)
+    describe = partial(_groups, partial(explain_group, boxes, background), places)
+    classes: tuple[Group, ...] = ()
+    if labels and not labels.is_numeric:
+        classes = describe(everyone[labels.labelled], labels.values)
+    groups = describe(everyone, answers["cluster"])
+    findings = Findings(clouds, answers, {}, None, held_out, groups, classes, places)
+    if len(clouds) < MIN_CLOUDS:
+        return Miner(space, learner, clusters), findings
+
+    miner = Miner(space, learner, clusters, fit_outliers(space, tally, seed), background)
+    answers |= Miner(space, outliers=miner.outliers).answers(tally)
+    return miner, _with_reasons(findings, miner, tally, boxes, fitted=True)
 
 
-def apply_miner(miner: Miner, clouds: Clouds, seed: int) -> Findings:
-    """Answers for new clouds. An outlier's reason sets it against the other new clouds."""
-    tally = miner.space.tally(clouds)
-    threshold = None if miner.outliers is None else miner.outliers.threshold
-    findings = Findings(clouds, miner.answers(tally), {}, threshold)
-    if not findings.is_outlier.any():
-        return findings
-    return _with_reasons(findings, Explainer(miner.space, clouds, seed), tally, 0)
+def apply_miner(miner: Miner, clouds: Clouds) -> Findings:
+    """Answers for new clouds. An outlier's reason sets it against the fitted ones."""
+    tally, box_tally = count_clouds(clouds, miner.space.views, miner.space.views.boxes)
+    findings = Findings(clouds, miner.answers(tally))
+    return _with_reasons(findings, miner, tally, Boxes(box_tally), fitted=False)
 
 
 def _learn(
@@ -100,20 +98,26 @@ def _learn(
     return learner, answers, held_out
 
 
-def _with_reasons(findings: Findings, explainer: Explainer, tally: Tally, least: int) -> Findings:
-    if findings.threshold is None:
+def _with_reasons(
+    findings: Findings, miner: Miner, tally: Tally, boxes: Boxes, fitted: bool
+) -> Findings:
+    if miner.outliers is None:
         return findings
-    count = max(int(findings.is_outlier.sum()), least)
+    count = max(int(findings.is_outlier.sum()), STRANGEST if fitted else 0)
     strangest = np.argsort(-findings.answers["outlier_score"], kind="stable")[:count]
-    reasons = explainer.outliers(tally, strangest)
-    return replace(findings, reasons=dict(zip(strangest.tolist(), reasons, strict=True)))
+    reasons = [Reason((), 0)] * len(strangest)
+    if miner.background is not None:
+        peers = miner.outliers.peers
+        reasons = explain_outliers(boxes, miner.background, peers, tally, strangest, fitted)
+    by_cloud = dict(zip(strangest.tolist(), reasons, strict=True))
+    return replace(findings, reasons=by_cloud, threshold=miner.outliers.threshold)
 
 
-def _groups(explainer: Explainer, places: Floats, members: Ints, keys: Array) -> tuple[Group, ...]:
+def _groups(
+    explain: Callable[[Ints], tuple[Region, ...]], places: Floats, members: Ints, keys: Array
+) -> tuple[Group, ...]:
     names, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     typical = members[exemplars(places[members], numbers)].tolist()
     largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
     groups = ((number, members[numbers == number]) for number in largest)
-    return tuple(
-        Group(names[n].item(), some, typical[n], explainer.group(some)) for n, some in groups
-    )
+    return tuple(Group(names[n].item(), some, typical[n], explain(some)) for n, some in groups)

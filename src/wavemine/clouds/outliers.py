@@ -18,7 +18,7 @@ from wavemine.core.errors import InputError
 
 WINDOW = 100  # clouds of like size that fix a median and a spread
 DOUBT = 0.1  # the spread grows by this share for each e-fold below the sizes that were seen
-LOOSENESS = 0.4  # and by this share for each unit of the peers' own score
+LOOSENESS = 0.6  # and by this share for each unit of the peers' own score
 STRAY_POINTS = 4.0  # over the size: the divergence that a single odd point causes
 LEAST_SPREAD = 0.15  # of a log divergence: a view in which all clouds agree is no infinite alarm
 FALSE_FLAGS = 0.15  # expected in a clean collection, whatever its size

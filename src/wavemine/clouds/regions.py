@@ -7,6 +7,9 @@ import numpy as np
 from wavemine.core.arrays import Floats, Mask
 from wavemine.core.columns import Column
 
+_NUMBER_WORDS = "under", "over", "more"
+_DATE_WORDS = "before", "after", "later"
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -24,15 +27,26 @@ class Condition:
         return np.isfinite(values) & (values >= self.low) & (values < self.high)
 
     def __str__(self) -> str:
-        name, show = self.column.name, self.column.format
+        name = self.column.name
         if np.isnan(self.low) or self.column.kind == "category":
-            return f"{name} {show(self.low)}"
-        is_date = self.column.kind == "date"
-        if self.low == -np.inf:
-            return f"{name} {'before' if is_date else 'under'} {show(self.high)}"
+            return f"{name} {self.column.format(self.low)}"
+        under, over, more = _DATE_WORDS if self.column.kind == "date" else _NUMBER_WORDS
+        (low, low_passed), (high, high_passed) = self._bound(self.low), self._bound(self.high)
         if self.high == np.inf:
-            return f"{name} {show(self.low)} or {'later' if is_date else 'more'}"
-        return f"{name} {show(self.low)} to {'before' if is_date else 'under'} {show(self.high)}"
+            return f"{name} {over} {low}" if low_passed else f"{name} {low} or {more}"
+        if self.low == -np.inf:
+            return f"{name} up to {high}" if high_passed else f"{name} {under} {high}"
+        start = f"{over} {low}" if low_passed else low
+        return f"{name} {start} to {high}" if high_passed else f"{name} {start} to {under} {high}"
+
+    def _bound(self, value: float) -> tuple[str, bool]:
+        """The bound as exact text, and whether it lies a hair past that, as after a tie."""
+        below = float(np.nextafter(value, -np.inf))
+        if not np.isfinite(value):
+            return "", False
+        if len(repr(below)) + 4 < len(repr(value)) or below == 0:
+            return self.column.format(below), True
+        return self.column.format(value, 15 if float(f"{value:.15g}") == value else 17), False
 
 
 @dataclass(frozen=True)

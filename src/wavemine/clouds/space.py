@@ -52,7 +52,7 @@ class Space:
         return self.views.domain.columns
 
     def tally(self, clouds: Clouds) -> Tally:
-        return count_clouds(self.views, clouds)
+        return count_clouds(clouds, self.views)[0]
 
     def roots(self, counts: Floats) -> Floats:
         """The vectors of clouds with these counts."""
@@ -102,14 +102,22 @@ class Space:
 
 def fit_space(clouds: Clouds, seed: int) -> tuple[Space, Tally]:
     """Choose views for a collection, and count it."""
+    (tally,) = count_clouds(clouds, choose_views(clouds, seed))
+    return _space_of(clouds, tally, seed), tally
+
+
+def fit_space_and_boxes(clouds: Clouds, seed: int) -> tuple[Space, Tally, Tally]:
+    """As `fit_space`, and from the same pass the plain counts that explanations quote."""
     views = choose_views(clouds, seed)
-    counted = count_clouds(views, clouds)
-    some = sample_indices(len(clouds), FIT_CLOUDS, seed)
-    mean = views.shares(counted.counts(some)).mean(axis=0)
+    tally, boxes = count_clouds(clouds, views, views.boxes)
+    return _space_of(clouds, tally, seed), tally, boxes
+
+
+def _space_of(clouds: Clouds, tally: Tally, seed: int) -> Space:
+    views, some = tally.views, sample_indices(len(tally), FIT_CLOUDS, seed)
+    mean = views.shares(tally.counts(some)).mean(axis=0)
     pooled = (1 - UNIFORM_SHARE) * mean + UNIFORM_SHARE / views.per_cell(np.diff(views.starts))
-    return Space(
-        views, pooled, even_weights(views), clouds.census.by, clouds.census.weight
-    ), counted
+    return Space(views, pooled, even_weights(views), clouds.census.by, clouds.census.weight)
 
 
 def even_weights(views: Views) -> Floats:

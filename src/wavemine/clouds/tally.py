@@ -1,6 +1,6 @@
 """The statistic that adds: each cloud's counts, or its coded points where those take less room."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -34,7 +34,7 @@ class Tally:
         require_array(self.large, np.float64, None, self.views.n_cells)
         require_array(self.row, np.int64, len(self.small.offsets) - 1)
         require_array(self.sizes, np.float64, len(self.row))
-        require(self.row.max(initial=-1) < len(self.large), "a cloud has no counts")
+        require(((self.row >= -1) & (self.row < len(self.large))).all(), "a cloud has no counts")
         require(self.small.codes.shape[1] == len(self.views.domain.columns), "bad codes")
 
     @staticmethod
@@ -72,22 +72,23 @@ class Tally:
         )
 
 
-def count_clouds(views: Views, clouds: Clouds) -> Tally:
-    """Count a collection in one pass."""
-    d = len(views.domain.columns)
-    is_large = clouds.sizes * (d + 4) > views.n_cells * 4
+def count_clouds(clouds: Clouds, *views: Views) -> list[Tally]:
+    """Count a collection in one pass, for each of some sets of views of one domain."""
+    domain = views[0].domain
+    d = len(domain.columns)
+    is_large = clouds.sizes * (d + 4) > views[0].n_cells * 4
     row = np.where(is_large, np.cumsum(is_large) - 1, -1)
     threads = min(thread_count(), MAX_THREADS)  # counts are exact, so the cuts may vary
     summarise = partial(_summarise, views, row, PENDING_BYTES // max(threads, 2) // (d + 4))
-    source = clouds.matching(views.domain.columns).source
+    source = clouds.matching(domain.columns).source
     total = map_and_merge(source, summarise, _Share.merge, "Counting points", threads)
-    sizes = clouds.sizes if total.sums is None else effective_sizes(total.sums)
+    sizes = clouds.sizes.astype(float) if total.sums is None else effective_sizes(total.sums)
     if not sizes.all():
         raise InputError(
             f"Every row of cloud {clouds.ids[sizes.argmin()]} has weight 0. Leave that cloud out."
         )
     small = Coded.gather(total.small, len(clouds), d)
-    return Tally(views, small, total.large, row, sizes.astype(float))
+    return [Tally(v, small, large, row, sizes) for v, large in zip(views, total.large, strict=True)]
 
 
 def weight_sums(cloud: Ints, weights: Floats, n_clouds: int) -> Floats:
@@ -104,29 +105,32 @@ def effective_sizes(sums: Floats) -> Floats:
 
 @dataclass
 class _Share:
-    large: Floats
+    large: list[Floats]  # for each set of views
     small: list[Batch] = field(default_factory=list)
     sums: Floats | None = None
 
     def merge(self, other: "_Share") -> "_Share":
-        self.large += other.large
+        for ours, theirs in zip(self.large, other.large, strict=True):
+            ours += theirs
         self.small += other.small
         if self.sums is not None and other.sums is not None:
             self.sums += other.sums
         return self
 
 
-def _summarise(views: Views, row: Ints, most_pending: int, batches: Iterable[Rows]) -> _Share:
-    share = _Share(np.zeros((row.max() + 1, views.n_cells)))
+def _summarise(
+    views: Sequence[Views], row: Ints, most_pending: int, batches: Iterable[Rows]
+) -> _Share:
+    share = _Share([np.zeros((row.max() + 1, each.n_cells)) for each in views])
     pending: list[Batch] = []
     waiting = np.zeros(len(row), np.int64)  # pending points of each cloud
     n_waiting = n_pending = 0
     for rows in batches:
-        batch = Batch.encode(views.domain, rows)
+        batch = Batch.encode(views[0].domain, rows)
         if rows.weight is not None:
             sums = weight_sums(batch.cloud, batch.weights, len(row))
             share.sums = sums if share.sums is None else share.sums + sums
-        if len(share.large) == 0:
+        if len(share.large[0]) == 0:
             share.small.append(batch)
             continue
         pending.append(batch)
@@ -139,11 +143,12 @@ def _summarise(views: Views, row: Ints, most_pending: int, batches: Iterable[Row
     return share
 
 
-def _fold(views: Views, row: Ints, pending: list[Batch], share: _Share) -> None:
+def _fold(views: Sequence[Views], row: Ints, pending: list[Batch], share: _Share) -> None:
     """Empty `pending` into the counts of large clouds and the points of small ones."""
-    coded = Coded.gather(pending, len(row), len(views.domain.columns))
+    coded = Coded.gather(pending, len(row), len(views[0].domain.columns))
     pending.clear()
     present = np.flatnonzero(coded.sizes)
     large, small = present[row[present] >= 0], present[row[present] < 0]
-    coded.count(views, large, share.large, row[large])
+    for each, counts in zip(views, share.large, strict=True):
+        coded.count(each, large, counts, row[large])
     share.small.append(coded.batch(small, small))

@@ -75,6 +75,13 @@ class Views:
         return counts / counts[:, : self.starts[1]].sum(axis=1, keepdims=True)
 
     @cached_property
+    def boxes(self) -> "Views":
+        """The axis-parallel views, as plain boxes in which missing values always stand apart."""
+        kept, apart = self.family <= TRIPLES, np.ones_like(self.has_missing)
+        no_rotations = self.directions[:0], self.rotated_levels[:0]
+        return Views(self.domain, apart, *no_rotations, self.axes[kept], self.family[kept], False)
+
+    @cached_property
     def plan(self) -> Plan:
         scales: dict[tuple[int, int], int] = {}
         views = np.full((len(self), 3), -1)

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from wavemine.clouds.boxes import Boxes
 from wavemine.clouds.collection import Clouds
 from wavemine.clouds.comparing import compare_clouds
 from wavemine.clouds.comparison import Comparison
-from wavemine.clouds.explaining import Explainer
+from wavemine.clouds.explaining import Background, explain_group, explain_outliers
 from wavemine.clouds.joining import join
+from wavemine.clouds.peers import MIN_CLOUDS, Peers
 from wavemine.clouds.regions import Region
-from wavemine.clouds.space import fit_space
+from wavemine.clouds.space import fit_space_and_boxes
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.errors import InputError
 from wavemine.estimators.cloud_input import as_clouds
@@ -41,11 +43,13 @@ def explain(X: Any, members: Any, *, random_state: int = 0) -> tuple[Region, ...
         chosen = np.unique(np.arange(len(clouds))[members])
     except IndexError as error:
         raise InputError(f"members must be an index, indices or a mask into X: {error}") from error
-    space, tally = fit_space(clouds, random_state)
-    explainer = Explainer(space, clouds, random_state)
-    if len(chosen) == 1:
-        return explainer.outliers(tally, chosen)[0].regions
-    return explainer.group(chosen)
+    space, tally, box_tally = fit_space_and_boxes(clouds, random_state)
+    boxes = Boxes(box_tally)
+    background = Background.of(boxes, random_state)
+    if len(chosen) != 1 or len(clouds) < MIN_CLOUDS:
+        return explain_group(boxes, background, chosen)
+    peers = Peers.among(space, tally, random_state)
+    return explain_outliers(boxes, background, peers, tally, chosen, fitted=True)[0].regions
 
 
 def _collection(given: Any) -> Clouds:

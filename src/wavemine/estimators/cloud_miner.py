@@ -22,7 +22,6 @@ class CloudMiner(CloudEstimator):
     ----------
     n_clusters : None chooses the number
     task : "classify" or "regress"; "auto" regresses labels that look like quantities
-    describe : whether to describe clusters and classes, which takes a second pass over the rows
 
     Attributes
     ----------
@@ -36,12 +35,10 @@ class CloudMiner(CloudEstimator):
         self,
         n_clusters: int | None = None,
         task: Task = "auto",
-        describe: bool = True,
         random_state: Any = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.task = task
-        self.describe = describe
         self.random_state = random_state
 
     @one_blas_thread()
@@ -53,9 +50,7 @@ class CloudMiner(CloudEstimator):
             raise InputError(f"task must be one of {get_args(Task)}, not {self.task!r}.")
         y = clouds.census.labels if y is None else y
         labels = None if y is None else Labels(*check_labels(y, len(clouds)), self.task)
-        self.model_, self.findings_ = mine(
-            clouds, labels, self.n_clusters, self.describe, self._seed()
-        )
+        self.model_, self.findings_ = mine(clouds, labels, self.n_clusters, self._seed())
         return self
 
     @one_blas_thread()
@@ -63,7 +58,7 @@ class CloudMiner(CloudEstimator):
         """One row a cloud, as `wavemine mine` writes it: for the fitted clouds, or for new ones."""
         miner = self.miner_
         if X is not None:
-            return findings_table(apply_miner(miner, as_clouds(X, self.columns_), self._seed()))
+            return findings_table(apply_miner(miner, as_clouds(X, self.columns_)))
         if not hasattr(self, "findings_"):
             raise InputError("A loaded model has no clouds of its own. Pass some: table(X).")
         return findings_table(self.findings_)

@@ -15,10 +15,10 @@ from wavemine.estimators.dmine import DMine
 
 
 def mine_clouds(
-    clouds: Clouds, n_clusters: int | None, task: Task, method: str, describe: bool
+    clouds: Clouds, n_clusters: int | None, task: Task, method: str
 ) -> tuple[CloudEstimator, Findings]:
     """The model to save, and what was found."""
-    miner = CloudMiner(n_clusters, task, describe)
+    miner = CloudMiner(n_clusters, task)
     if method != "dmine":
         return miner, miner.fit(clouds).findings_
     if clouds.census.labels is None or task == "regress":
@@ -38,4 +38,4 @@ def apply_model(model: CloudEstimator, clouds: Clouds) -> Findings:
     miner = model.miner_
     if not (miner.learner or miner.clusters or miner.outliers):
         raise InputError(f"A {type(model).__name__} predicts nothing. Use it from Python.")
-    return apply_miner(miner, clouds, seed=0)
+    return apply_miner(miner, clouds)
