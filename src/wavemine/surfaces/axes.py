@@ -10,7 +10,8 @@ from wavemine.core.kernel import kernel_input, lean_kernel
 
 PLAIN, EVEN, MISSING = range(3)  # axis number 3c + view is that view of column c
 
-PIECES = 16  # of the map that evens a column out: more would follow the sample's noise
+PIECES = 20  # of the map that evens a column out: more would follow the sample's noise
+STEPS = np.sin(np.linspace(0, np.pi / 2, PIECES + 1)) ** 2  # closer in the tails, which bend most
 RANK_SHARE = 0.6  # of ranks in that map: pure ranks would squash the tails, where values vary most
 UNEVEN = 0.05  # a column that the map moves by less than this is left as it is
 QUANTILE_ROWS = 8192  # place the map's knots to within a percent
@@ -19,7 +20,7 @@ QUANTILE_ROWS = 8192  # place the map's knots to within a percent
 @stored("surface.axes")
 @dataclass(frozen=True)
 class Axes:
-    """`knots[c]` are the values of column c that its even view maps to equal steps of [0, 1]."""
+    """`knots[c]` are the values of column c that its even view maps to STEPS."""
 
     knots: Floats
     fill: Floats  # stands in for a missing value
@@ -31,8 +32,7 @@ class Axes:
 
     @classmethod
     def learn(cls, unit: Floats, is_category: Mask) -> "Axes":
-        steps = np.linspace(0, 1, PIECES + 1)
-        knots, fill = np.tile(steps, (len(unit), 1)), np.full(len(unit), -1.0)
+        knots, fill = np.tile(STEPS, (len(unit), 1)), np.full(len(unit), -1.0)
         for column in np.flatnonzero(~is_category):
             values = unit[column][~np.isnan(unit[column])][:QUANTILE_ROWS]
             distinct, counts = np.unique(values, return_counts=True)
@@ -40,12 +40,12 @@ class Axes:
             even = RANK_SHARE * ranks + (1 - RANK_SHARE) * distinct
             fill[column] = np.median(values) if len(values) else 0.5
             if len(distinct) > 2 and np.abs(even - distinct).max() > UNEVEN:
-                knots[column] = np.interp(steps, np.r_[0, even, 1], np.r_[0, distinct, 1])
-        return cls(knots + 1e-12 * steps, fill)
+                knots[column] = np.interp(STEPS, np.r_[0, even, 1], np.r_[0, distinct, 1])
+        return cls(knots + 1e-12 * STEPS, fill)
 
     def even_axis(self, column: int) -> int:
         """The axis on which a column's values are spread most evenly."""
-        is_even = np.allclose(self.knots[column], np.linspace(0, 1, PIECES + 1))
+        is_even = np.abs(self.knots[column] - STEPS).max() < 1e-9
         return 3 * column + (PLAIN if is_even else EVEN)
 
     def coordinates(self, unit: Floats, axes: Ints) -> Floats:
@@ -69,6 +69,5 @@ def _view(values: Floats, view: int, fill: float, knots: Floats, out: Floats) ->
             piece = 0
             for knot in range(1, PIECES):
                 piece += out[row] > knots[knot]
-            out[row] = (
-                piece + (out[row] - knots[piece]) / (knots[piece + 1] - knots[piece])
-            ) / PIECES
+            share = (out[row] - knots[piece]) / (knots[piece + 1] - knots[piece])
+            out[row] = STEPS[piece] + share * (STEPS[piece + 1] - STEPS[piece])

@@ -27,6 +27,7 @@ MOST_MISSING = 0.02  # of the rows may lack a coordinate, and be left out, on a 
 LEAST_BULK = 0.05  # a column whose middle half fills less of its range would waste a grid
 BACKGROUND_ROWS = 4096  # give shares of the variation to within about a percent
 NEWTON_STEPS = 8
+LOST = 1.1  # a second basis whose deviance is this much higher is worse, not just smaller
 SETTLED = 1e-3  # a relative gain in deviance at which reweighting stops
 
 Engine = Callable[[Task], Fit]
@@ -112,7 +113,11 @@ def _searched(engine: Engine, loss: Loss, rows: Sample, growth: float) -> Fit:
         return engine(task(loss.start(rows), growth))
     # The first basis suits the target; the second suits its logarithm or log odds.
     first = _reweighted(engine(task(loss.start(rows), 1.0)), loss, rows)
-    return _reweighted(engine(task(first.values(rows.unit), growth)), loss, rows)
+    f = first.values(rows.unit)
+    second = _reweighted(engine(task(f, growth)), loss, rows)
+    # Where classes separate, the weights vanish and the second search sees nothing.
+    is_lost = loss.deviance(second.values(rows.unit), rows) > LOST * loss.deviance(f, rows)
+    return first if is_lost else second
 
 
 def _reweighted(fit: Fit, loss: Loss, rows: Sample) -> Fit:

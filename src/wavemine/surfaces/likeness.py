@@ -6,6 +6,7 @@ from wavemine.core.arrays import Array, Floats
 from wavemine.core.kernel import lean_kernel
 
 SIGNIFICANT = 40.0  # noise alone scores about 2, and seldom 30 in a search of hundreds
+ROUNDING = 1e-6  # residuals far below this are no pattern, since targets are of order one
 
 Levels = tuple[int, ...]  # for each axis: it is cut into 2^level cells
 
@@ -61,5 +62,5 @@ def _score(
         mates = (table[slots[row], 0] - w * r) / (table[slots[row], 1] - w + np.float32(1))
         agreement += w * r * mates
         size += w * mates * mates
-        total += w * r * r
-    return agreement * abs(agreement) / (size * total + 1e-300) * len(slots)
+        total += w * (r * r + ROUNDING**2)
+    return agreement * abs(agreement) / ((size + len(slots) * ROUNDING**2) * total) * len(slots)

@@ -11,10 +11,10 @@ from wavemine.core.arrays import Floats, Mask
 from wavemine.core.parallel import thread_map
 from wavemine.surfaces.detail.lattice import Lattice, Level, number_nodes
 from wavemine.surfaces.detail.levels import Detail
-from wavemine.surfaces.detail.resolution import Resolutions
 from wavemine.surfaces.detail.ridge import ridge
 from wavemine.surfaces.likeness import Levels
 from wavemine.surfaces.losses import Loss
+from wavemine.surfaces.resolution import Resolutions
 from wavemine.surfaces.sample import Sample
 
 CYCLES = 4  # of searching for resolutions and then using them

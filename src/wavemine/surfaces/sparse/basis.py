@@ -12,7 +12,7 @@ from wavemine.core.arrays import Floats, Ints
 from wavemine.core.parallel import slices, thread_map
 from wavemine.surfaces.axes import Axes
 from wavemine.surfaces.basis import Equations, Leverage
-from wavemine.surfaces.sparse.factors import MAX_DEGREE, MAX_LEVEL, factor_values, products
+from wavemine.surfaces.sparse.factors import MAX_LEVEL, factor_values, is_bump, products
 from wavemine.surfaces.sparse.prior import factor_traits, posterior, retuned
 
 T = TypeVar("T")
@@ -35,12 +35,12 @@ class SparseBasis:
     takes_missing: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        require_array(self.factors, np.int64, None, 3)
+        require_array(self.factors, np.int64, None, 4)
         require_array(self.terms, np.int64, None, None)
         require_array(self.penalty, np.float64, len(self.terms))
-        axis, shape = self.factors[:, 0], self.factors[:, 1]
+        axis, level = self.factors[:, 0], self.factors[:, 2]
         require(((axis >= 0) & (axis < 3 * len(self.axes.fill))).all(), "a factor has no axis")
-        require(((shape >= -MAX_LEVEL) & (shape <= MAX_DEGREE)).all(), "a factor has no shape")
+        require(((level >= 0) & (level <= MAX_LEVEL)).all(), "a factor has no level")
         require(self.terms.size and self.terms.max() < len(self.factors), "a term has no factor")
         require(self.terms.min() >= -1 and (self.penalty > 0).all(), "a term is malformed")
 
@@ -84,7 +84,7 @@ class SparseBasis:
         return lambda unit: self._by_row(unit, lambda design: ((root @ design) ** 2).sum(axis=0))
 
     def coarser(self) -> "SparseBasis":
-        is_narrow = np.r_[self.factors[:, 1] < -COARSE_LEVEL, False]
+        is_narrow = np.r_[is_bump(self.factors) & (self.factors[:, 2] > COARSE_LEVEL), False]
         first = np.flatnonzero(~is_narrow[self.terms].any(axis=1))[:COARSE_TERMS]
         return self.of(self.axes, self.factors, self.terms[first], self.penalty[first])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.surfaces.axes import MISSING, PLAIN, Axes
-from wavemine.surfaces.sparse.factors import Factor
+from wavemine.surfaces.sparse.factors import BUMP, INDICATOR, POLYNOMIAL, Factor, is_bump
 
 MAX_ORDER = 6  # factors in a term
 MAX_STEMS = 250  # a round's time grows with them
@@ -15,6 +15,7 @@ MAX_CATEGORIES = 500  # of a column get a term of their own; local levels serve 
 FIRST_DEGREE, FIRST_LEVEL = 3, 2  # the finest polynomial and bump that are open from the start
 # A term must gain this much in log likelihood, as it is the best of many. Fine ones are more.
 TERM_COST, DEGREE_COST, BUMP_COST, LEVEL_COST = 2.5, 0.7, 2.0, 0.6
+USUAL_COLUMNS = 10  # with more, each factor is the best of more, and costs more
 
 Term = tuple[int, ...]  # places in the list of open factors
 
@@ -22,12 +23,15 @@ Term = tuple[int, ...]  # places in the list of open factors
 class Candidates:
     def __init__(self, axes: Axes, unit: Floats, columns: Ints, is_category: Mask) -> None:
         self._open: dict[Factor, None] = {}
+        self._column_cost = max(np.log((len(columns) + 1) / USUAL_COLUMNS), 0)
         self._add(
             factor
             for column in columns.tolist()
             for factor in _first_factors(axes, column, unit[column], is_category[column])
         )
         self._singles = [(int(f),) for f in np.argsort(self.costs[:-1], kind="stable")]
+        slopes = {Factor(axes.even_axis(column), POLYNOMIAL, 1) for column in columns.tolist()}
+        self.slopes = [(place,) for place, factor in enumerate(self._open) if factor in slopes]
 
     def open_children(self, terms: Iterable[Term]) -> None:
         factors = list(self._open)
@@ -59,18 +63,20 @@ class Candidates:
 
     def term_costs(self, terms: list[Term], strong: list[Term]) -> Floats:
         """The gain that each must make. A polynomial in a strong term's columns is one of few."""
-        columns, is_bump = (self.factors[:, 0] // 3).tolist(), np.r_[self.factors[:, 1] < 0, False]
+        columns, bumps = (self.factors[:, 0] // 3).tolist(), np.r_[is_bump(self.factors), False]
         known = {frozenset(columns[factor] for factor in term) for term in strong}
         is_new = np.array([frozenset(columns[f] for f in term) not in known for term in terms])
-        is_new |= is_bump[padded(terms)].any(axis=1)
+        is_new |= bumps[padded(terms)].any(axis=1)
         return is_new * (TERM_COST + self.costs[padded(terms)].sum(axis=1))
 
     def _add(self, factors: Iterable[Factor]) -> None:
         self._open |= dict.fromkeys(factors)
-        self.factors = np.array(list(self._open), dtype=np.int64).reshape(-1, 3)
-        shape = self.factors[:, 1]
-        costs = np.where(shape < 0, BUMP_COST - LEVEL_COST * shape, DEGREE_COST * abs(shape - 1))
-        self.costs = np.r_[costs, 0]  # the last is that of the padding
+        self.factors = np.array(list(self._open), dtype=np.int64).reshape(-1, 4)
+        level = self.factors[:, 2]
+        costs = np.where(
+            is_bump(self.factors), BUMP_COST + LEVEL_COST * level, DEGREE_COST * abs(level - 1)
+        )
+        self.costs = np.r_[costs + self._column_cost, 0]  # the last is that of the padding
 
 
 def padded(terms: list[Term]) -> Ints:
@@ -79,14 +85,14 @@ def padded(terms: list[Term]) -> Ints:
 
 def _first_factors(axes: Axes, column: int, values: Floats, is_category: bool) -> list[Factor]:
     present, plain, even = values[~np.isnan(values)], 3 * column + PLAIN, axes.even_axis(column)
-    factors = [Factor(3 * column + MISSING, 0, 1)] if len(present) < len(values) else []
+    factors = [Factor(3 * column + MISSING, INDICATOR, 0, 1)] if len(present) < len(values) else []
     if is_category:
         codes, counts = np.unique(present.astype(np.int64), return_counts=True)
         common = codes[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]]
-        return factors + [Factor(plain, 0, code) for code in common.tolist()]
+        return factors + [Factor(plain, INDICATOR, 0, code) for code in common.tolist()]
     # The plain axis keeps planes and parabolas exact, however the column is spread.
-    factors += [Factor(even, degree) for degree in range(1, FIRST_DEGREE + 1)]
-    factors += [Factor(plain, 1), Factor(plain, 2)]
+    factors += [Factor(even, POLYNOMIAL, degree) for degree in range(1, FIRST_DEGREE + 1)]
+    factors += [Factor(plain, POLYNOMIAL, 1), Factor(plain, POLYNOMIAL, 2)]
     for level in range(1, FIRST_LEVEL + 1):
-        factors += [Factor(even, -level, place) for place in range(1, 2 << level, 2)]
+        factors += [Factor(even, BUMP, level, place) for place in range(1, 2 << level, 2)]
     return factors

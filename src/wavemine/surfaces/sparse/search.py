@@ -26,6 +26,7 @@ MAX_ROUNDS = 25  # only noise-free targets go on gaining for longer
 SHORTLIST = 100  # or as many as there are terms; up to half are taken
 LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
 FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
+FIRST_PENALTY = 0.1  # on each column's slope, with which the search starts
 KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
 STRONG = 100.0  # and at which its columns are known to interact
 SPARE_TERMS = 150  # the next best candidates, kept for the rows still to come to decide on
@@ -50,14 +51,14 @@ class _Shortlist(NamedTuple):
     cross: Floats  # their Gram matrix against the terms in use
     own: Floats  # and against each other
     slope: Floats  # their products with the residual
-    noise: Floats  # the residual's variance where each of them is large
+    noise: Floats  # the residual's variance where each is large, if that is above its mean
 
 
 class _Search:
     def __init__(self, axes: Axes, candidates: Candidates) -> None:
         self._axes, self._candidates = axes, candidates
-        self.terms: list[Term] = [()]
-        self._penalty = np.array([FREE])
+        self.terms: list[Term] = [(), *candidates.slopes]
+        self._penalty = np.array([FREE] + [FIRST_PENALTY] * len(candidates.slopes))
 
     def basis(self) -> SparseBasis:
         factors = self._candidates.factors
@@ -83,7 +84,11 @@ class _Search:
             self._keep(np.r_[is_kept, np.ones(len(chosen), dtype=bool)])
             least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
             idle = idle + 1 if gain < least * fit.noise * len(task) else 0
-            if idle == 2 or not chosen or len(chosen) == room < len(found.terms) // 2:
+            if (
+                idle == 2
+                or (not chosen and is_kept.all())
+                or len(chosen) == room < len(found.terms) // 2
+            ):
                 return
 
     def add_spares(self) -> None:
@@ -117,7 +122,7 @@ class _Search:
 
         sums = self._summed(block)
         cross, own = sums[:, : len(terms)], sums[:, len(terms) : -2]
-        noise = np.maximum(sums[:, -1] / (own.diagonal() + 1e-100), fit.noise / 2)
+        noise = np.maximum(sums[:, -1] / (own.diagonal() + 1e-100), fit.noise)
         penalty = fit.noise / np.exp(trend[0] + log_prior[new].sum(axis=1))
         return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise)
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from wavemine.core.parallel import thread_map
 from wavemine.surfaces.basis import Equations, Fit, Task
-from wavemine.surfaces.likeness import SIGNIFICANT, Likeness
+from wavemine.surfaces.resolution import Resolutions
 from wavemine.surfaces.spline.basis import SplineBasis
-from wavemine.surfaces.spline.smoothing import PLATE, SMOOTH, TAUT, Smoothing, is_direct, tuned
+from wavemine.surfaces.spline.smoothing import SMOOTH, TAUT, Smoothing, is_direct, tuned
 
 FIRST_CELLS = 2**6
+FIRST_ALPHA = 0.1  # tuning climbs from a low α much more surely than it falls from a high one
 SHAPING_CELLS = 2**12  # the cells' shape and the penalty are settled here, if the data show them
 MAX_CELLS = 2**19  # beyond this, local levels are cheaper
 CELLS_PER_ROW = 4  # more cannot be told apart, even along survey lines
@@ -35,20 +36,18 @@ class _Trial:
 
 def search_splines(columns: tuple[int, ...], task: Task) -> Fit:
     most = min(MAX_CELLS, CELLS_PER_ROW * len(task))
-    best = trial = _reshaped(
-        task, _attempt(task, replace(SplineBasis(columns).resized(FIRST_CELLS), alpha=0.1))
-    )
-    cells = FIRST_CELLS
-    while cells < most and (trial.is_crowded or _leaves_a_pattern(task, trial)):
-        cells = most if 8 * cells >= most else 4 * cells
-        finer, was_crowded = trial.basis.resized(cells), trial.is_crowded
+    first = replace(SplineBasis(columns).resized(FIRST_CELLS), alpha=FIRST_ALPHA)
+    best = trial = _best_shape(task, _best_kind(task, _attempt(task, first)))
+    while 1.5 * trial.basis.cells < most and (finer := _finer(task, trial, most)):
         # A fine grid cannot have the smooth penalty, and without it gains only on dense data.
-        if finer.kind != trial.basis.kind and len(task) < 4 * cells:
+        if finer.kind != trial.basis.kind and len(task) < 4 * finer.cells:
             break
+        is_open = not trial.is_crowded or finer.cells < 2 * SHAPING_CELLS
         trial = _attempt(task, finer)
-        if is_direct(finer.shape) and (cells <= SHAPING_CELLS or not was_crowded):
-            trial = _reshaped(task, trial)
-        if not trial.fit.cost > best.fit.cost + CLEAR_GAIN:
+        if is_direct(finer.shape):
+            trial = _best_kind(task, trial)
+            trial = _best_shape(task, trial) if is_open else trial
+        if not trial.fit.cost > best.fit.cost + CLEAR_GAIN:  # a fine grid's NaN passes
             best = trial
     roomy = best.basis.resized(min(best.basis.cells * np.sqrt(task.growth), MAX_CELLS))
     if roomy.cells > 2 * best.basis.cells and roomy.kind == best.basis.kind:
@@ -62,11 +61,38 @@ def _attempt(task: Task, basis: SplineBasis, sums: Equations | None = None) -> _
     return _Trial(replace(basis, alpha=fit.alpha), sums, fit)
 
 
-def _reshaped(task: Task, trial: _Trial) -> _Trial:
-    """With the likeliest penalty, and then the likeliest ratio of a cell's sides."""
-    others = [replace(trial.basis, kind=k) for k in {TAUT, PLATE, SMOOTH} - {trial.basis.kind}]
-    kinds = thread_map(partial(_attempt, task, sums=trial.sums), others)
-    trial = min(trial, *kinds, key=lambda each: each.fit.cost)
+def _finer(task: Task, trial: _Trial, most: int) -> SplineBasis | None:
+    """The next grid to try, if this one is crowded or leaves a pattern in the residual."""
+    basis = trial.basis
+    if trial.is_crowded:
+        return basis.resized(most if 8 * basis.cells > 0.9 * most else 4 * basis.cells)
+    some = task[:TESTED_ROWS]
+    residual = some.target - basis.values(some.unit, trial.fit.coefficients)
+    unit = some.unit[list(basis.columns)]
+    resolutions = Resolutions(unit, np.zeros(len(unit), dtype=bool))
+    for levels in resolutions.promising(unit, residual, some.weight):
+        sides = np.array(basis.shape) - 2
+        growth = np.maximum(2.0 ** np.r_[levels, 0][:2] / 2 / sides, 1)
+        cells = min(basis.cells * max(growth.prod(), 4), most)
+        return replace(basis.resized(cells, growth[0] / growth[1]), alpha=FIRST_ALPHA)
+    return None
+
+
+def _best_kind(task: Task, trial: _Trial) -> _Trial:
+    for step in (1, -1):
+        start = trial
+        while TAUT <= trial.basis.kind + step <= SMOOTH:
+            other = _attempt(task, replace(trial.basis, kind=trial.basis.kind + step), trial.sums)
+            if not other.fit.cost < trial.fit.cost:
+                break
+            trial = other
+        if trial is not start:
+            break
+    return trial
+
+
+def _best_shape(task: Task, trial: _Trial) -> _Trial:
+    """With the likeliest ratio of a cell's sides, which the columns' units cannot tell."""
     if len(trial.basis.columns) == 1:
         return trial
     cells = trial.basis.cells
@@ -87,14 +113,3 @@ def _reshaped(task: Task, trial: _Trial) -> _Trial:
     costs = [each.fit.cost for each in (trial, *near, *stretched(BETWEEN))]
     curvature, slope, _ = np.polyfit([0, -1, 1, *BETWEEN], costs, 2)
     return stretched([np.clip(-slope / (2 * curvature), -1, 1)])[0] if curvature > 0 else trial
-
-
-def _leaves_a_pattern(task: Task, trial: _Trial) -> bool:
-    """Whether neighbours' residuals are alike, in cells finer than the grid's."""
-    some, basis = task[:TESTED_ROWS], trial.basis
-    residual = some.target - basis.values(some.unit, trial.fit.coefficients)
-    likeness = Likeness(some.unit[list(basis.columns)], residual, some.weight)
-    own = [int(np.log2(nodes - 2)) for nodes in basis.shape[: len(basis.columns)]]
-    return any(
-        likeness(tuple(level + finer for level in own)) > SIGNIFICANT for finer in range(1, 7)
-    )

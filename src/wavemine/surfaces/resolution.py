@@ -5,10 +5,10 @@ import numpy as np
 from wavemine.core.arrays import Floats, Mask
 from wavemine.surfaces.likeness import SIGNIFICANT, Levels, Likeness
 
-MAX_LEVEL = 16
+MAX_LEVEL = 16  # float32 coordinates still place a row well within such a cell
 MAX_AXES = 10  # of one lattice: its time grows with their square
 STARTS = 3  # different kinds of detail, such as by place and by day, need different starts
-SWEEPS = 4
+SWEEPS = 4  # over the axes; a climb seldom needs more than two
 
 
 class Resolutions:
