@@ -84,7 +84,7 @@ def network(options):
 
     with (
         tempfile.TemporaryDirectory() as name,
-        Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client,
+        Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as client,
     ):
         paths = write_shuffled(Path(name), CLOUDS, 6 * FILE_ROWS, 6)
         clouds = wm.read_clouds(paths, "id", label="label")

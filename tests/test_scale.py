@@ -21,7 +21,7 @@ TABLE = mixed_table(size=2500)
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with Client(**options, set_as_default=False) as client:
         yield client
 
@@ -101,7 +101,7 @@ def test_a_worker_that_dies_changes_nothing(files, counts, client, tmp_path):
 
 def test_a_scheduler_that_has_gone_is_reported(monkeypatch):
     monkeypatch.setattr("wavemine.core.cluster.CONNECT_SECONDS", 0.3)
-    with Client(n_workers=0, dashboard_address=None, set_as_default=False) as ours:
+    with Client(n_workers=0, dashboard_address="127.0.0.1:0", set_as_default=False) as ours:
         address = ours.scheduler.address
     with pytest.raises(wm.InputError, match="No Dask scheduler"), wm.on_cluster(address):
         pass
