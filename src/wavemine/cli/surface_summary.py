@@ -34,15 +34,17 @@ def say_surface(model: Any, table: Table, in_full: bool, found: Review | None = 
         )
         return
     for findings in (found or review(model, table)).surfaces:
-        _say_fit(findings, is_class=bool(table.classes))
+        _say_fit(findings, table)
         _say_effects(findings)
         _say_events(findings)
 
 
-def _say_fit(findings: SurfaceFindings, is_class: bool) -> None:
+def _say_fit(findings: SurfaceFindings, table: Table) -> None:
     held = findings.held_out
     say("", f"Fitted {findings.target} on {findings.n_fitted:,} rows, with {findings.method}.")
-    if is_class:
+    if table.in_memory and (others := table.n_rows - findings.n_fitted):
+        say(f"The other {others:,} have no target, weight or place; --out predicts them.")
+    if table.classes:
         rows = f"{len(held.observed):,} held-out rows"
         say(f"Of {rows}, {held.accuracy:.1%} are on the right side of even odds.")
     else:

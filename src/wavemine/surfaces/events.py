@@ -23,6 +23,7 @@ REGION_COLUMNS = 6  # regions are sought in pairs of the strongest columns
 CELL_ROWS = 16  # the finest cells hold about this many rows
 FEWEST_CELLS = 6  # along a column: anything wider is not compact
 MAX_REGIONS = 20
+LEAST_NOISE = 1e-3  # of the target's spread: on exact data, smaller errors are the fit's own
 DIGITS = 7  # of a place, for people: a metre in map coordinates
 
 
@@ -103,7 +104,7 @@ def _noise(surface: Surface, rows: Sample, f: Floats) -> Floats:
     if not loss.is_quadratic:
         return np.sqrt(mean * (1 - mean))
     typical = surface.calibration.multiple(0.9) / 1.645
-    return np.maximum(typical * surface.scale(rows.unit), 1e-6 * loss.scale)
+    return np.maximum(typical * surface.scale(rows.unit), LEAST_NOISE * loss.scale)
 
 
 def _regions(surface: Surface, batch: Rows) -> tuple[Region, ...]:

@@ -4,6 +4,7 @@ The domain, basis and detail are learned on a sample. Then every row is reduced 
 by one map-and-merge, whether the rows are in memory, in files or on a cluster.
 """
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -13,25 +14,28 @@ import numpy as np
 from wavemine.core import progress
 from wavemine.core.arrays import Floats
 from wavemine.core.blas import one_blas_thread
-from wavemine.core.errors import InputError, LimitError
+from wavemine.core.errors import InputError, LimitError, Notice
 from wavemine.core.parallel import MAX_SHARES, map_and_merge, slices
 from wavemine.core.rows import Rows, Source
-from wavemine.surfaces.basis import Equations, no_equations
+from wavemine.surfaces.basis import Equations, Task, no_equations
 from wavemine.surfaces.domain import Domain
 from wavemine.surfaces.findings import HeldOut, held_out_of
 from wavemine.surfaces.intervals import Calibration, extra_variance
 from wavemine.surfaces.learning import NEWTON_STEPS, Lesson, learn
 from wavemine.surfaces.losses import Loss, Poisson
+from wavemine.surfaces.resolution import patterns
 from wavemine.surfaces.sample import Sample, shuffled
 from wavemine.surfaces.surface import BLOCK_ROWS, Shape, Surface, unplaced
 
-MAX_COLUMNS = 500
+MAX_COLUMNS = 500  # the search slows with every column, and is meant for about a hundred
 SAMPLE_ROWS = 2**20  # the shape is learned from these: as many as fit in a few hundred megabytes
 SAMPLE_VALUES = 2**23  # the same bound, for wide tables
 PILOTED_ROWS = 2**19  # a larger survey is tried on a pilot first
 PILOT_ROWS = 2**15  # are enough to learn a smooth shape, however many rows there are
+CHECKED_SHARE = 6  # one row in this many, up to SAMPLE_ROWS, checks the pilot
 SMOOTH_SIZE = 5000  # a pilot that needs more coefficients than this has not found one
 SHARED_VALUES = 2**25  # of Gram matrices, over all shares: larger ones cost more to merge
+OUTSIDE = 0.02  # a larger share of new rows beyond the box is no longer just the tails
 SETTLED = 0.01  # a change of f at which reweighting over all rows stops
 
 
@@ -49,7 +53,7 @@ def fit_surface(
     piloted = len(source.columns) <= 2 and source.n_rows > PILOTED_ROWS
     with progress.task("Choosing the surface's shape"):
         lesson, weight_unit = _lesson(source, kind, PILOT_ROWS if piloted else size, growth, seed)
-        if piloted and (lesson.shape.detail.levels or len(lesson.shape.coefficients) > SMOOTH_SIZE):
+        if piloted and not _is_smooth(lesson.shape, source, seed):
             lesson, weight_unit = _lesson(source, kind, size, growth, seed)
     shape, sums = _solved(lesson.shape, source, weight_unit, lesson.background)
     held, mean = lesson.held, shape.loss.mean(lesson.f)
@@ -64,10 +68,36 @@ def fit_surface(
 @one_blas_thread()
 def add_rows(surface: Surface, source: Source) -> Surface:
     """The surface with the same basis and detail, fitted to its earlier rows and these."""
+    domain = surface.shape.domain
+    unit = domain.unit(source.sample(PILOT_ROWS, 0).points)[~domain.is_category]
+    if (share := ((unit == 0) | (unit == 1)).any(axis=0).sum() / max(unit.shape[1], 1)) > OUTSIDE:
+        warnings.warn(
+            f"{share:.0%} of these rows lie outside the box that the first fit fixed, and count as "
+            "if they were on its edge. Fit again, with rows from all over.",
+            Notice,
+            stacklevel=2,
+        )
     shape, sums = _solved(
         surface.shape, source, surface.weight_unit, surface.background, surface.sums
     )
     return replace(surface, shape=shape, sums=sums)
+
+
+def _is_smooth(shape: Shape, source: Source, seed: int) -> bool:
+    """Whether a pilot's shape is small, and leaves no pattern in many more rows."""
+    if shape.detail.levels or len(shape.coefficients) > SMOOTH_SIZE:
+        return False
+    some = _labelled_sample(source, min(source.n_rows // CHECKED_SHARE, SAMPLE_ROWS), seed + 1)
+    rows = Sample.of(shape.domain, some)
+    rows = shuffled(rows[~unplaced(shape.basis, rows.unit)], seed)  # copies would be a pattern
+    f = shape.f(rows.unit)
+    target, weight = shape.loss.working(f, rows)
+    # The pilot's own error is a broad pattern, which a fit of its basis to these rows removes.
+    fit = Task(rows.unit, target, weight / rows.weight.mean(), shape.loss.least_noise).fit(
+        shape.basis
+    )
+    coordinates = shape.detail.axes.coordinates(rows.unit, shape.detail.used)
+    return not patterns(coordinates, target - fit.values(rows.unit), weight)
 
 
 def _lesson(

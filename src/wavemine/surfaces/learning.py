@@ -1,5 +1,6 @@
 """Learning a surface's shape from a sample: the engine, its basis, the detail and the errors."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from wavemine.core.arrays import Floats, Ints
+from wavemine.core.errors import Notice
+from wavemine.core.parallel import thread_map
 from wavemine.surfaces.axes import Axes
 from wavemine.surfaces.basis import Fit, Task
 from wavemine.surfaces.detail.levels import Detail
@@ -20,7 +23,8 @@ from wavemine.surfaces.spline.search import search_splines
 from wavemine.surfaces.surface import Shape
 
 FOLDS = 10  # one is held out
-LEAST_HELD = 600  # further folds are held out in turn until there are this many errors
+CONTEST_HELD = 200  # errors are enough to choose between the engines
+LEAST_HELD = 1500  # further folds are held out in turn until there are this many errors
 MOST_HELD = 20_000  # rows measure an error to within a percent
 CONTEST_ROWS = 20_000  # up to here, both engines are tried on one or two columns
 MOST_MISSING = 0.02  # of the rows may lack a coordinate, and be left out, on a grid
@@ -51,6 +55,7 @@ class _Fold:
     shape: Shape  # on all rows
     f: Floats  # on the held-out rows
     leverage: Floats
+    deviance: float
 
 
 def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) -> Lesson:
@@ -61,20 +66,29 @@ def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) ->
     engines: list[tuple[Engine, Detail]] = [(sparse, Detail(axes, even))]
     if _suits_a_grid(domain, rows, columns):
         placed = ~np.isnan(rows.unit[columns]).any(axis=0)
-        rows = rows if placed.all() else rows[placed]
+        if not placed.all():
+            share = f"{1 - placed.mean():.2%} of the rows"
+            warnings.warn(f"Left out the {share} that lack a coordinate.", Notice, stacklevel=2)
+            rows = rows[placed]
         grid = (partial(search_splines, tuple(columns.tolist())), Detail(axes, 3 * columns))
         engines = [grid, *engines] if len(rows) <= CONTEST_ROWS else [grid]
 
     size = int(np.clip(len(rows) // FOLDS, 1, MOST_HELD))
-    count = min(FOLDS, len(rows), -(-LEAST_HELD // size))
     order = np.arange(len(rows))
-    turned = [rows, *(rows[np.roll(order, turn * size)] for turn in range(1, count))]
-    held = rows[np.concatenate([np.roll(order, turn * size)[-size:] for turn in range(count)])]
-    trials = [
-        [_fold(domain, loss, turn, size, engine, no_detail, growth, seed) for turn in turned]
-        for engine, no_detail in engines
-    ]
-    folds = min(trials, key=lambda folds: loss.deviance(np.hstack([o.f for o in folds]), held))
+
+    def folds_of(engine: tuple[Engine, Detail], turns: range) -> list[_Fold]:
+        def fold(turn: int) -> _Fold:
+            turned = rows[np.roll(order, turn * size)] if turn else rows
+            return _fold(domain, loss, turned, size, *engine, growth, seed)
+
+        return list(thread_map(fold, turns))
+
+    first, last = (min(FOLDS, len(rows), -(-held // size)) for held in (CONTEST_HELD, LEAST_HELD))
+    trials = [(engine, folds_of(engine, range(first))) for engine in engines]
+    engine, folds = min(trials, key=lambda trial: sum(fold.deviance for fold in trial[1]))
+    folds += folds_of(engine, range(first, last))
+
+    held = rows[np.concatenate([np.roll(order, turn * size)[-size:] for turn in range(last)])]
     fit, train = folds[0].fit, rows[:-size]
     f, leverage = np.hstack([o.f for o in folds]), np.hstack([o.leverage for o in folds])
     residuals = _residuals(loss, train, fit.values(train.unit))
@@ -102,7 +116,8 @@ def _fold(
     is_category = domain.is_category[no_detail.used // 3]
     detail, f = add_detail(no_detail, is_category, loss, rows, n_train, *starts, seed)
     shape = Shape(domain, loss, whole.basis, whole.coefficients, detail)
-    return _Fold(fit, shape, f[n_train:], fit.basis.leverage(fit.sums)(held.unit))
+    f, leverage = f[n_train:], fit.basis.leverage(fit.sums)(held.unit)
+    return _Fold(fit, shape, f, leverage, loss.deviance(f, held))
 
 
 def _searched(engine: Engine, loss: Loss, rows: Sample, growth: float) -> Fit:

@@ -126,10 +126,15 @@ def _corners(
 
 
 @lean_kernel
+def _home(table: Array, key: np.uint32) -> np.uint64:
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+    return mixed & np.uint64(len(table) - 1)
+
+
+@lean_kernel
 def _slot(table: Array, key: np.uint32) -> np.uint64:
     """Where `key` is, or else the empty place where it belongs. Zero marks an empty place."""
-    mask = np.uint64(len(table) - 1)
-    slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+    slot, mask = _home(table, key), np.uint64(len(table) - 1)
     while (table[slot, 0] != key) & (table[slot, 0] != 0):
         slot = (slot + np.uint64(1)) & mask
     return slot
@@ -156,8 +161,15 @@ def _fill(table: Array, nodes: Array, heights: Array) -> None:
 
 
 @lean_kernel
-def _add_heights(table: Array, hashes: Array, hats: Floats, values: Floats) -> None:
+def _add_heights(table: Array, hashes: Array, hats: Floats, values: Floats) -> int:
+    fetched = 0
     for corner in range(len(hashes)):
-        for row in range(len(values)):
-            bits = table[_slot(table, hashes[corner, row]), 1]
-            values[row] += hats[corner, row] * np.uint32(bits).view(np.float32)
+        for start in range(0, len(values), BLOCK_ROWS):
+            stop = min(start + BLOCK_ROWS, len(values))
+            # With no branch to wait on, this loop fetches many places from memory at once.
+            for row in range(start, stop):
+                fetched += table[_home(table, hashes[corner, row]), 0]
+            for row in range(start, stop):
+                bits = table[_slot(table, hashes[corner, row]), 1]
+                values[row] += hats[corner, row] * np.uint32(bits).view(np.float32)
+    return fetched  # only so that the compiler keeps that loop

@@ -14,7 +14,7 @@ from wavemine.surfaces.detail.levels import Detail
 from wavemine.surfaces.detail.ridge import ridge
 from wavemine.surfaces.likeness import Levels
 from wavemine.surfaces.losses import Loss
-from wavemine.surfaces.resolution import Resolutions
+from wavemine.surfaces.resolution import patterns
 from wavemine.surfaces.sample import Sample
 
 CYCLES = 4  # of searching for resolutions and then using them
@@ -25,7 +25,8 @@ STEP = 0.4  # of a level is taken, so that several shifted lattices average out
 WHOLE_GAIN = 0.005  # a level is taken whole if that lowers the loss by this much more
 LEAST_GAIN = 0.003  # of the loss, for a cycle to be kept
 WORTH_MORE = 0.01  # and for another to follow
-SCORED_ROWS = 2**17
+NODE_COST = 3e-8  # of the loss, that a level must gain for each node: large ones slow prediction
+SCORED_ROWS = 2**17  # are searched for patterns
 MAX_NODES = 2**23  # 64 MB in a model file
 
 
@@ -50,13 +51,12 @@ def add_detail(
     """The levels to add to `whole`, and `trained` with those that the training rows give."""
     rng = np.random.default_rng(seed)
     coordinates = detail.axes.coordinates(rows.unit, detail.used)
-    resolutions = Resolutions(coordinates, is_category)
     scored = slice(min(n_train, SCORED_ROWS))
     best = _Progress((), trained, whole, loss.deviance(trained[n_train:], rows[n_train:]))
     useful: list[Levels] = []
     for _ in range(CYCLES):
         target, weight = loss.working(best.trained[scored], rows[scored])
-        found = resolutions.promising(coordinates[:, scored], target - best.trained[scored], weight)
+        found = patterns(coordinates[:, scored], target - best.trained[scored], weight, is_category)
         tried, useful = best, list(dict.fromkeys([*found[:RESOLUTIONS], *useful[:1]]))
         for offset in OFFSETS:
             for levels in useful:
@@ -106,7 +106,7 @@ def _stepped(
         for step in (STEP, 1.0)
     )
     step, error = (1.0, full) if full < small - WHOLE_GAIN * progress.error else (STEP, small)
-    if not error < progress.error:
+    if not error < progress.error * (1 - len(hashes) * NODE_COST):
         return progress
     levels = (*progress.levels, Level(lattice, hashes, np.float32(step) * heights))
     return _Progress(

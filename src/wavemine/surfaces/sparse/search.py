@@ -27,6 +27,7 @@ SHORTLIST = 100  # or as many as there are terms; up to half are taken
 LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
 FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
 FIRST_PENALTY = 0.1  # on each column's slope, with which the search starts
+LEAST_PRIOR = 10.0  # a candidate is allowed at least this t² before the data are seen
 KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
 STRONG = 100.0  # and at which its columns are known to interact
 SPARE_TERMS = 150  # the next best candidates, kept for the rows still to come to decide on
@@ -124,6 +125,8 @@ class _Search:
         cross, own = sums[:, : len(terms)], sums[:, len(terms) : -2]
         noise = np.maximum(sums[:, -1] / (own.diagonal() + 1e-100), fit.noise)
         penalty = fit.noise / np.exp(trend[0] + log_prior[new].sum(axis=1))
+        if not by_prior:  # a trend that expects nothing must not hide a term that is plainly there
+            penalty = np.minimum(penalty, own.diagonal() / LEAST_PRIOR + FREE)
         return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise)
 
     def _scan(self, stems: Ints, coefficients: Floats) -> tuple[Floats, Floats]:

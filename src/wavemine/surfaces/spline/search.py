@@ -8,7 +8,7 @@ import numpy as np
 
 from wavemine.core.parallel import thread_map
 from wavemine.surfaces.basis import Equations, Fit, Task
-from wavemine.surfaces.resolution import Resolutions
+from wavemine.surfaces.resolution import patterns
 from wavemine.surfaces.spline.basis import SplineBasis
 from wavemine.surfaces.spline.smoothing import SMOOTH, TAUT, Smoothing, is_direct, tuned
 
@@ -16,8 +16,10 @@ FIRST_CELLS = 2**6
 FIRST_ALPHA = 0.1  # tuning climbs from a low α much more surely than it falls from a high one
 SHAPING_CELLS = 2**12  # the cells' shape and the penalty are settled here, if the data show them
 MAX_CELLS = 2**19  # beyond this, local levels are cheaper
+MAX_SMOOTH_CELLS = 2**14  # can be factorised, which the smooth penalty needs
 CELLS_PER_ROW = 4  # more cannot be told apart, even along survey lines
 CROWDED = 0.15  # a fit that uses this share of its nodes' freedom needs more of them
+EXACT = 1e-10  # a fit that leaves this share of the squares needs nothing finer
 CLEAR_GAIN = 6.0  # in −2 log likelihood, which another shape of cell must make
 BETWEEN = (-2 / 3, -1 / 3, 1 / 3, 2 / 3)  # powers of two by which the final shape is stretched
 TESTED_ROWS = 2**16  # are enough to see whether a residual is more than noise
@@ -31,7 +33,8 @@ class _Trial:
 
     @property
     def is_crowded(self) -> bool:
-        return bool(self.fit.used > CROWDED * np.count_nonzero(self.sums.gram[:, 0]))
+        is_exact = self.sums.unexplained(self.fit.coefficients) < EXACT * self.sums.squares
+        return not is_exact and self.fit.used > CROWDED * np.count_nonzero(self.sums.gram[:, 0])
 
 
 def search_splines(columns: tuple[int, ...], task: Task) -> Fit:
@@ -49,9 +52,10 @@ def search_splines(columns: tuple[int, ...], task: Task) -> Fit:
             trial = _best_shape(task, trial) if is_open else trial
         if not trial.fit.cost > best.fit.cost + CLEAR_GAIN:  # a fine grid's NaN passes
             best = trial
-    roomy = best.basis.resized(min(best.basis.cells * np.sqrt(task.growth), MAX_CELLS))
-    if roomy.cells > 2 * best.basis.cells and roomy.kind == best.basis.kind:
-        best = _attempt(task, roomy)
+    largest = MAX_SMOOTH_CELLS if best.basis.kind == SMOOTH else MAX_CELLS
+    roomy = min(best.basis.cells * np.sqrt(task.growth), largest)
+    if roomy > 2 * best.basis.cells:
+        best = _attempt(task, best.basis.resized(roomy))
     return Fit(best.basis, best.fit.coefficients, best.sums)
 
 
@@ -68,14 +72,13 @@ def _finer(task: Task, trial: _Trial, most: int) -> SplineBasis | None:
         return basis.resized(most if 8 * basis.cells > 0.9 * most else 4 * basis.cells)
     some = task[:TESTED_ROWS]
     residual = some.target - basis.values(some.unit, trial.fit.coefficients)
-    unit = some.unit[list(basis.columns)]
-    resolutions = Resolutions(unit, np.zeros(len(unit), dtype=bool))
-    for levels in resolutions.promising(unit, residual, some.weight):
-        sides = np.array(basis.shape) - 2
-        growth = np.maximum(2.0 ** np.r_[levels, 0][:2] / 2 / sides, 1)
-        cells = min(basis.cells * max(growth.prod(), 4), most)
-        return replace(basis.resized(cells, growth[0] / growth[1]), alpha=FIRST_ALPHA)
-    return None
+    found = patterns(some.unit[list(basis.columns)], residual, some.weight)
+    if not found:
+        return None
+    # A spline follows with half the cells that a staircase needs.
+    growth = np.maximum(2.0 ** np.r_[found[0], 0][:2] / 2 / (np.array(basis.shape) - 2), 1)
+    cells = min(basis.cells * max(growth.prod(), 4), most)
+    return replace(basis.resized(cells, growth[0] / growth[1]), alpha=FIRST_ALPHA)
 
 
 def _best_kind(task: Task, trial: _Trial) -> _Trial:
