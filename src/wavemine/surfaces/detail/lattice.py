@@ -14,6 +14,7 @@ from wavemine.core.arrays import Array, Floats, Ints
 from wavemine.core.kernel import kernel_input, lean_kernel
 
 BLOCK_ROWS = 512  # keeps the work on a block of rows in the nearest cache
+CACHED_NODES = 2**18  # an emptier table is quicker to search, while it stays in cache
 STRIDES = np.array(  # the hash of one step along each axis; part of the model format
     [pow(0x2C9277B5, 2 * axis + 3, 2**32) for axis in range(16)], dtype=np.uint32
 )
@@ -64,7 +65,8 @@ class Level:
     @cached_property
     def _table(self) -> Array:
         """An open-addressed table of (hash, height), which is at most half full."""
-        table = np.zeros((_table_size(len(self.nodes)), 2), np.uint32)
+        roomy = max(len(self.nodes), min(4 * len(self.nodes), CACHED_NODES))
+        table = np.zeros((_table_size(roomy), 2), np.uint32)
         _fill(table, self.nodes.copy(), self.heights.view(np.uint32).copy())
         return table
 
@@ -126,16 +128,11 @@ def _corners(
 
 
 @lean_kernel
-def _home(table: Array, key: np.uint32) -> np.uint64:
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
-    return mixed & np.uint64(len(table) - 1)
-
-
-@lean_kernel
 def _slot(table: Array, key: np.uint32) -> np.uint64:
     """Where `key` is, or else the empty place where it belongs. Zero marks an empty place."""
-    slot, mask = _home(table, key), np.uint64(len(table) - 1)
-    while (table[slot, 0] != key) & (table[slot, 0] != 0):
+    mask = np.uint64(len(table) - 1)
+    slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
+    while min(table[slot, 0] ^ key, table[slot, 0]) != 0:  # one branch, as it is a coin toss
         slot = (slot + np.uint64(1)) & mask
     return slot
 
@@ -161,15 +158,8 @@ def _fill(table: Array, nodes: Array, heights: Array) -> None:
 
 
 @lean_kernel
-def _add_heights(table: Array, hashes: Array, hats: Floats, values: Floats) -> int:
-    fetched = 0
+def _add_heights(table: Array, hashes: Array, hats: Floats, values: Floats) -> None:
     for corner in range(len(hashes)):
-        for start in range(0, len(values), BLOCK_ROWS):
-            stop = min(start + BLOCK_ROWS, len(values))
-            # With no branch to wait on, this loop fetches many places from memory at once.
-            for row in range(start, stop):
-                fetched += table[_home(table, hashes[corner, row]), 0]
-            for row in range(start, stop):
-                bits = table[_slot(table, hashes[corner, row]), 1]
-                values[row] += hats[corner, row] * np.uint32(bits).view(np.float32)
-    return fetched  # only so that the compiler keeps that loop
+        for row in range(len(values)):
+            bits = table[_slot(table, hashes[corner, row]), 1]
+            values[row] += hats[corner, row] * np.uint32(bits).view(np.float32)

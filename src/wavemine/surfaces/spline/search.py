@@ -53,7 +53,7 @@ def search_splines(columns: tuple[int, ...], task: Task) -> Fit:
         if not trial.fit.cost > best.fit.cost + CLEAR_GAIN:  # a fine grid's NaN passes
             best = trial
     largest = MAX_SMOOTH_CELLS if best.basis.kind == SMOOTH else MAX_CELLS
-    roomy = min(best.basis.cells * np.sqrt(task.growth), largest)
+    roomy = min(best.basis.cells * task.growth ** (1 / max(best.basis.kind, 2)), largest)
     if roomy > 2 * best.basis.cells:
         best = _attempt(task, best.basis.resized(roomy))
     return Fit(best.basis, best.fit.coefficients, best.sums)

@@ -10,9 +10,11 @@ from wavemine.core.kernel import lean_kernel
 
 HALF_STENCIL = 13
 
+Three = tuple[float, float, float]
+
 
 @lean_kernel
-def _locate(u: float, cells: int) -> tuple[int, tuple[float, float, float]]:
+def _locate(u: float, cells: int) -> tuple[int, Three]:
     """The first node that u touches, and the values of its three splines."""
     position = u * cells if u > 0.0 else 0.0  # also keeps a NaN from becoming an index
     cell = min(int(position), cells - 1)
@@ -45,15 +47,39 @@ def accumulate(
 ) -> None:
     for row in range(len(x)):
         i, (u0, u1, u2) = _locate(x[row], nx - 2)
-        j, (v0, v1, v2) = _locate(y[row], ny - 2)
-        along, across = (u0, u1, u2, 0.0, 0.0), (0.0, 0.0, v0, v1, v2, 0.0, 0.0)
-        for a in range(3):
-            for b in range(3):
-                node = np.uint64((i + a) * ny + j + b)
-                own = weight[row] * along[a] * across[b + 2]
-                moments[node] += own * target[row]
-                for db in range(3):
-                    gram[node, db] += own * along[a] * across[b + 2 + db]
-                for da in range(1, 3 - a):
-                    for db in range(5):
-                        gram[node, 5 * da + db - 2] += own * along[a + da] * across[b + db]
+        j, across = _locate(y[row], ny - 2)
+        node, w, z = i * ny + j, weight[row], target[row]
+        # Written out, since the compiler leaves loops over a triangle rolled and half as quick.
+        _add_line(gram, moments, node, w * u0, u0, z, across)
+        _add_pairs(gram, node, 5, w * u0 * u1, across)
+        _add_pairs(gram, node, 10, w * u0 * u2, across)
+        _add_line(gram, moments, node + ny, w * u1, u1, z, across)
+        _add_pairs(gram, node + ny, 5, w * u1 * u2, across)
+        _add_line(gram, moments, node + 2 * ny, w * u2, u2, z, across)
+
+
+@lean_kernel
+def _add_line(
+    gram: Floats, moments: Floats, first: int, weighted: float, u: float, z: float, v: Three
+) -> None:
+    """The moments of three nodes in a line, and their products with each other."""
+    a, b, c, own = np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), weighted * u
+    moments[a] += weighted * z * v[0]
+    moments[b] += weighted * z * v[1]
+    moments[c] += weighted * z * v[2]
+    gram[a, 0] += own * (v[0] * v[0])
+    gram[a, 1] += own * (v[0] * v[1])
+    gram[a, 2] += own * (v[0] * v[2])
+    gram[b, 0] += own * (v[1] * v[1])
+    gram[b, 1] += own * (v[1] * v[2])
+    gram[c, 0] += own * (v[2] * v[2])
+
+
+@lean_kernel
+def _add_pairs(gram: Floats, first: int, entry: int, scale: float, v: Three) -> None:
+    """The products of three nodes in a line with the three of a later line."""
+    for b, value in enumerate(v):
+        node, own = np.uint64(first + b), scale * value
+        gram[node, entry - b] += own * v[0]
+        gram[node, entry - b + 1] += own * v[1]
+        gram[node, entry - b + 2] += own * v[2]
