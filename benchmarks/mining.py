@@ -87,10 +87,11 @@ def false_alarms(options):
     names, counts = np.unique(labels, return_counts=True)
     members = np.flatnonzero(labels == names[counts.argmax()])
     random = np.random.default_rng(0)
-    halves = (np.array_split(random.permutation(members), 2) for _ in range(200))
-    results = [wm.compare(*([clouds[i] for i in half] for half in pair)) for pair in halves]
-    rates = np.mean([(result.p_value <= 0.05, bool(result.regions)) for result in results], axis=0)
-    print_table(["200 random halves", "p ≤ 0.05", "any region"], [("one carrier's planes", *rates)])
+    halves = (np.array_split(random.permutation(members), 2) for _ in range(1000))
+    results = (wm.compare(*([clouds[i] for i in half] for half in pair)) for pair in halves)
+    alarms = np.array([(result.p_value <= 0.05, bool(result.regions)) for result in results])
+    rows = ((count, *alarms[:count].mean(axis=0)) for count in (200, 1000))
+    print_table(["random halves of one carrier's planes", "p ≤ 0.05", "any region"], rows)
 
 
 def _small_clouds(count):

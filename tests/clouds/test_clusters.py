@@ -13,6 +13,7 @@ def test_four_classes_of_unequal_sizes_are_found(count):
     clusterer = wm.CloudClusterer().fit(clouds)
     assert clusterer.n_clusters_ == 4
     assert adjusted_rand_score(labels, clusterer.labels_) > 0.95
+    assert (np.diff(np.bincount(clusterer.labels_)) <= 0).all()
     assert clusterer.labels_[clusterer.exemplars_].tolist() == [0, 1, 2, 3]
 
 

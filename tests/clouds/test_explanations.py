@@ -110,3 +110,8 @@ def test_a_bound_beside_a_constant_is_worded_exactly(usual):
     clouds[0, :20] += 0.001
     reason = model.table(clouds[:1])["reason"][0]
     assert reason == f"40% of its rows have x0 over {usual}, against 0% for the others"
+
+
+def test_a_category_that_tags_whole_clouds_is_named():
+    (note,) = wm.CloudMiner().fit(wm.read_clouds(mixed_table(), "id")).findings_.clouds.notes
+    assert note.startswith("'kind' has one value in each cloud")

@@ -5,7 +5,7 @@ noise and draws curved groups together; scikit-learn's k-means then cuts the res
 clusters is the greatest at which the clouds thin out between every two of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -66,8 +66,20 @@ class Clusters:
         return np.concatenate(list(thread_map(assign_block, slices(len(places), 512))))
 
 
-def fit_clusters(space: Space, tally: Tally, n_clusters: int | None, seed: int) -> Clusters:
-    """Clusters are numbered from the largest down."""
+def fit_clusters(
+    space: Space, tally: Tally, n_clusters: int | None, seed: int
+) -> tuple[Clusters, Floats, Ints]:
+    """The model, and every cloud's place and cluster. Clusters are numbered from the largest."""
+    found = _fit_references(space, tally, n_clusters, seed)
+    places = found.projection.embed(tally)
+    labels = found.assign(places)
+    sizes = np.bincount(labels, minlength=len(found.centres))
+    used, rank = sizes[found.cluster_of] > 0, np.argsort(np.argsort(-sizes, kind="stable"))
+    ranked = replace(found, centres=found.centres[used], cluster_of=rank[found.cluster_of[used]])
+    return ranked, places, rank[labels]
+
+
+def _fit_references(space: Space, tally: Tally, n_clusters: int | None, seed: int) -> Clusters:
     members = sample_indices(len(tally), max(REFERENCES, 4 * (n_clusters or 0)), seed)
     n_axes = max(len(members) // CLOUDS_PER_AXIS, n_clusters or 0, 4)
     vectors = space.vectors(tally, members)
@@ -90,11 +102,7 @@ def fit_clusters(space: Space, tally: Tally, n_clusters: int | None, seed: int) 
     else:
         centres = _k_means(final, n_clusters, 10, seed)
         cluster_of = np.arange(len(centres))
-    sizes = np.bincount(cluster_of[_nearest_centre(final, centres)], minlength=len(centres))
-    used, rank = sizes[cluster_of] > 0, np.argsort(np.argsort(-sizes, kind="stable"))
-    return Clusters(
-        projection, stretch, references, moved, count, centres[used], rank[cluster_of[used]]
-    )
+    return Clusters(projection, stretch, references, moved, count, centres, cluster_of)
 
 
 def exemplars(places: Floats, labels: Ints) -> Ints:

@@ -14,7 +14,8 @@ from wavemine.core.arrays import Floats, Ints
 from wavemine.core.parallel import slices, thread_map
 
 REGIONS = 3
-BLOCK_BOXES = 2**20  # shares held at once
+BLOCK_BOXES = 2**17  # shares held at once, for each peer
+SPARED_PEERS = 8  # one peer in this many may share the fault, or be noisy, without hiding it
 
 
 class Reason(NamedTuple):
@@ -56,7 +57,7 @@ def explain_group(boxes: Boxes, background: Background, members: Ints) -> tuple[
 def explain_outliers(
     boxes: Boxes, background: Background, peers: Peers, tally: Tally, members: Ints, fitted: bool
 ) -> list[Reason]:
-    """As `explain_group` for each cloud alone, but only where it also differs from its peers.
+    """As `explain_group` for each cloud alone, but only where it also lies beyond its peers.
 
     Without that, the regions would describe the cloud's cluster and not its fault. The rows of a
     `fitted` cloud are in the background, and are taken out of it.
@@ -65,11 +66,14 @@ def explain_outliers(
     def explain(block: slice) -> list[Reason]:
         own = boxes.tally.counts(members[block])
         near = peers.of(peers.projection.space.vectors(tally, members[block]))
-        usual = boxes.shares(background.references[near].mean(axis=1))
+        theirs = boxes.shares(background.references[near.ravel()]).reshape(*near.shape, -1)
+        theirs.sort(axis=1)
+        spare = near.shape[1] // SPARED_PEERS
+        usual = theirs[:, spare], theirs[:, -1 - spare]
         shares, others = boxes.shares(own), boxes.shares(background.total - fitted * own)
         largest = background.members[near[np.arange(len(near)), peers.sizes[near].argmax(axis=1)]]
         rows = zip(
-            largest.tolist(), boxes.merit(shares, others, usual), shares, others, strict=True
+            largest.tolist(), boxes.merit(shares, others, *usual), shares, others, strict=True
         )
         return [Reason(boxes.best(m, s, o, REGIONS), peer) for peer, m, s, o in rows]
 

@@ -1,6 +1,6 @@
 """The main job: predict, cluster and score a collection from one count of it, and say why."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
@@ -28,6 +28,7 @@ STRANGEST = 6  # clouds that are described whether or not they are flagged
 MOST_GROUPS = 40  # the largest clusters, and classes, that are described
 MOST_CODES = 20  # whole numbers with more values than this, few clouds to each, are quantities
 CLOUDS_PER_CODE = 8
+TAG_POINTS = 5  # in smaller clouds, any category may have one value by chance
 
 
 class Labels(NamedTuple):
@@ -50,9 +51,7 @@ def mine(
 ) -> tuple[Miner, Findings]:
     space, tally, box_tally = fit_space_and_boxes(clouds, seed)
     learner, answers, held_out = _learn(space, tally, labels, seed) if labels else (None, {}, None)
-    clusters = fit_clusters(space, tally, n_clusters, seed)
-    places = clusters.projection.embed(tally)
-    answers["cluster"] = clusters.assign(places)
+    clusters, places, answers["cluster"] = fit_clusters(space, tally, n_clusters, seed)
 
     boxes, everyone = Boxes(box_tally), np.arange(len(clouds))
     background = Background.of(boxes, seed)
@@ -61,7 +60,8 @@ def mine(
     if labels and not labels.is_numeric:
         classes = describe(everyone[labels.labelled], labels.values)
     groups = describe(everyone, answers["cluster"])
-    findings = Findings(clouds, answers, {}, None, held_out, groups, classes, places)
+    noted = Clouds(clouds.source, clouds.census, (*clouds.notes, *_tag_notes(boxes, background)))
+    findings = Findings(noted, answers, {}, None, held_out, groups, classes, places)
     if len(clouds) < MIN_CLOUDS:
         return Miner(space, learner, clusters), findings
 
@@ -96,6 +96,21 @@ def _learn(
         order = np.argsort(np.concatenate([known, unknown]))
         answers = {name: np.concatenate([answers[name], new[name]])[order] for name in answers}
     return learner, answers, held_out
+
+
+def _tag_notes(boxes: Boxes, background: Background) -> Iterator[str]:
+    """Name the categories that describe a whole cloud, such as its batch, and not its rows."""
+    starts, total = boxes.views.starts, background.total
+    if np.median(boxes.tally.sizes) < TAG_POINTS:
+        return
+    for view, column in enumerate(boxes.views.domain.columns):
+        cells = slice(starts[view], starts[view + 1])
+        is_pure = (np.count_nonzero(background.references[:, cells], axis=1) == 1).all()
+        if column.kind == "category" and is_pure and np.count_nonzero(total[cells]) > 1:
+            yield (
+                f"{column.name!r} has one value in each cloud, so it weighs heavily. "
+                "If it is no measurement, leave it out with --columns."
+            )
 
 
 def _with_reasons(

@@ -38,9 +38,7 @@ class CloudClusterer(ClusterMixin, CloudEstimator):
         clouds, seed = as_clouds(X), self._seed()
         check_n_clusters(self.n_clusters, len(clouds))
         space, tally = fit_space(clouds, seed)
-        self.model_ = fit_clusters(space, tally, self.n_clusters, seed)
-        places = self.model_.projection.embed(tally)
-        self.labels_ = self.model_.assign(places)
+        self.model_, places, self.labels_ = fit_clusters(space, tally, self.n_clusters, seed)
         self.exemplars_ = exemplars(places, self.labels_)
         return self
 

@@ -26,9 +26,12 @@ def mine_clouds(
     labels, labelled = check_labels(clouds.labels, len(clouds))
     dmine = DMine().fit(clouds, clouds.labels)
     answers = class_answers(dmine.classes_, dmine.held_out_proba())
-    found = miner.fit(Clouds(clouds.source, replace(clouds.census, labels=None))).findings_
+    found = miner.fit(
+        Clouds(clouds.source, replace(clouds.census, labels=None), clouds.notes)
+    ).findings_
     held_out = HeldOut(labels, answers["predicted"][labelled], is_numeric=False)
-    return dmine, replace(found, clouds=clouds, answers=answers | found.answers, held_out=held_out)
+    noted = Clouds(clouds.source, clouds.census, found.clouds.notes)
+    return dmine, replace(found, clouds=noted, answers=answers | found.answers, held_out=held_out)
 
 
 @one_blas_thread()
