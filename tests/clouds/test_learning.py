@@ -4,7 +4,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import wavemine as wm
 from benchmarks.synthetic_clouds import classes, hidden_dependence
-from wavemine.clouds import ridge
+from wavemine.clouds import nystrom, tuning
 from wavemine.clouds.space import fit_space, squared_distances
 from wavemine.estimators.cloud_input import as_clouds
 
@@ -13,7 +13,7 @@ def test_left_out_residuals_are_those_of_refitting():
     random = np.random.default_rng(0)
     places, targets = random.normal(size=(15, 3)), random.normal(size=(15, 2))
     kernel, weight = np.exp(-squared_distances(places, places)), random.uniform(0.5, 2, 15)
-    (residuals,) = ridge._left_out_residuals(kernel, targets, weight, (0.1,))
+    (residuals,) = tuning.left_out_residuals(kernel, targets, weight, (0.1,))
     for held in range(15):
         rest = np.arange(15) != held
         system = kernel[rest][:, rest] + np.diag(0.1 / weight[rest])
@@ -25,13 +25,13 @@ def test_with_every_landmark_nystrom_is_the_exact_ridge():
     space, tally = fit_space(as_clouds(classes(0, [50] * 20)[0]), 0)
     vectors, everyone, weight = space.vectors(tally), np.arange(20), np.ones(20)
     targets = np.random.default_rng(0).normal(size=(20, 1))
-    kept, coefficients, residuals = ridge._solve(
+    kept, coefficients, residuals = nystrom.solve(
         space, tally, everyone, everyone, vectors, targets, weight, 0.1
     )
     kernel = np.exp(-squared_distances(vectors, vectors)).astype(float)
     exact = np.linalg.solve(kernel + 0.1 * np.eye(20), targets)
     np.testing.assert_allclose(coefficients, exact[kept], atol=1e-3)
-    (expected,) = ridge._left_out_residuals(kernel, targets, weight, (0.1,))
+    (expected,) = tuning.left_out_residuals(kernel, targets, weight, (0.1,))
     np.testing.assert_allclose(residuals, expected, atol=1e-3)
 
 

@@ -91,3 +91,10 @@ def test_without_a_model_the_first_rows_fix_the_domain():
     assert abs(np.median(stream.scores())) < 0.5
     with pytest.raises(wm.InputError, match="no labels"):
         stream.predict()
+
+
+def test_rows_without_a_time_are_left_out_and_counted(model):
+    stream = wm.CloudStream(model, window=100, time="tick")
+    with pytest.warns(wm.Notice, match="Left out 1 "):
+        stream.update(TABLE.head(3).with_columns(tick=pl.Series([1, None, 2])))
+    assert stream.sizes.sum() == 2

@@ -109,5 +109,6 @@ def test_new_data_is_matched_by_name_and_by_category():
     rearranged = some.select(reversed(some.columns)).rename({"income": " Income"})
     expected = model.predict_proba(wm.read_clouds(some, "id", label="kind"))
     np.testing.assert_array_equal(model.predict_proba(wm.read_clouds(rearranged, "id")), expected)
+    np.testing.assert_array_equal(model.predict_proba(rearranged), expected)
     with pytest.raises(wm.InputError, match="income"):
         model.predict(wm.read_clouds(table.drop("income"), "id"))

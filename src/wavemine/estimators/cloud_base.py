@@ -8,14 +8,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from wavemine.clouds.collection import Clouds
 from wavemine.clouds.miner import Miner
 from wavemine.clouds.space import Space
 from wavemine.clouds.tally import Tally
 from wavemine.core.columns import Columns
 from wavemine.core.errors import InputError
-from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.cloud_input import as_clouds, open_clouds
 from wavemine.estimators.saving import Saveable
-from wavemine.tables import Roles
+from wavemine.tables import ReadOptions, Roles, is_frame, is_path
 
 
 class CloudEstimator(Saveable, BaseEstimator):
@@ -50,8 +51,15 @@ class CloudEstimator(Saveable, BaseEstimator):
     def _space(self) -> Space:
         return self.model_.space
 
+    def _clouds(self, X: Any) -> Clouds:
+        """New clouds with the fitted columns. Files and long tables are grouped as in the fit."""
+        columns = self.columns_
+        if (is_path(X) or is_frame(X)) and self.roles_.by:
+            X = open_clouds(X, self.roles_, ReadOptions(), columns)
+        return as_clouds(X, columns)
+
     def _tally(self, X: Any) -> Tally:
-        clouds = as_clouds(X, self.columns_)
+        clouds = self._clouds(X)
         return self._space.tally(clouds)
 
     def _seed(self) -> int:

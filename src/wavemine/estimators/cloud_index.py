@@ -37,7 +37,7 @@ class CloudIndex(CloudEstimator):
     @one_blas_thread()
     def add(self, X: Any) -> Self:
         """Index more clouds after the others. The domain stays as `fit` left it."""
-        clouds = as_clouds(X, self.columns_)
+        clouds = self._clouds(X)
         ids = clouds.ids if clouds.census.by else clouds.ids + len(self.ids_)
         kind = self.ids_.dtype if ids.dtype == self.ids_.dtype else object
         self.model_ = self.model_.extended(self._space.tally(clouds))
@@ -65,7 +65,7 @@ class CloudIndex(CloudEstimator):
     @one_blas_thread()
     def divergence(self, X: Any) -> Floats:
         """The full matrix of `X` against the indexed clouds."""
-        clouds = as_clouds(X, self.columns_)
+        clouds = self._clouds(X)
         check_matrix_size(len(clouds), len(self.ids_))
         rows, columns = np.arange(len(clouds)), np.arange(len(self.ids_))
         return divergence_matrix(self._space, self._tally(clouds), rows, self.model_.tally, columns)

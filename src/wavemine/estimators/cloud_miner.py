@@ -58,7 +58,7 @@ class CloudMiner(CloudEstimator):
         """One row a cloud, as `wavemine mine` writes it: for the fitted clouds, or for new ones."""
         miner = self.miner_
         if X is not None:
-            return findings_table(apply_miner(miner, as_clouds(X, self.columns_)))
+            return findings_table(apply_miner(miner, self._clouds(X)))
         if not hasattr(self, "findings_"):
             raise InputError("A loaded model has no clouds of its own. Pass some: table(X).")
         return findings_table(self.findings_)

@@ -1,5 +1,6 @@
 """`CloudStream`."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -20,7 +21,8 @@ from wavemine.core.arrays import Array, Floats, Ints
 from wavemine.core.atomic import PathLike
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.columns import Column, Columns, find_name
-from wavemine.core.errors import InputError
+from wavemine.core.errors import InputError, Notice
+from wavemine.core.rows import Rows
 from wavemine.estimators.cloud_base import CloudEstimator, check_count
 from wavemine.estimators.cloud_input import as_names
 from wavemine.estimators.cloud_output import cloud_table
@@ -80,8 +82,7 @@ class CloudStream:
         assert table.census is not None
         d = len(self._stream.miner.space.columns)
         for part in table.parts():
-            rows = part()
-            times = self._times(rows.points, table.columns)
+            rows, times = self._timed(part(), table.columns)
             self._stream.add(replace(rows, points=rows.points[:, :d]), table.census.ids, times)
         return self
 
@@ -93,7 +94,7 @@ class CloudStream:
             if self._time is not None:
                 raise InputError("A window in time needs a model fitted on named columns.")
             return None
-        if self._time is None or find_name(self._time.name, [c.name for c in columns]) is not None:
+        if self._time is None or self._time_place(columns) is not None:
             return columns
         return (*columns, self._time)
 
@@ -195,22 +196,25 @@ class CloudStream:
     @one_blas_thread()
     def _start(self, table: Table) -> None:
         assert table.census is not None
-        clock = (
-            None
-            if self._time is None
-            else find_name(self._time.name, [c.name for c in table.columns])
-        )
+        clock = self._time_place(table.columns)
         columns = tuple(column for place, column in enumerate(table.columns) if place != clock)
         space, _ = fit_space(Clouds(table, table.census).matching(columns), seed=0)
         self._started = Stream(Miner(space), self._length)
 
-    def _times(self, points: Floats, columns: Columns) -> Floats | None:
+    def _timed(self, rows: Rows, columns: Columns) -> tuple[Rows, Floats | None]:
         if self._time is None:
-            return None
-        times = points[:, find_name(self._time.name, [c.name for c in columns])].astype(float)
-        if not np.isfinite(times).all():
-            raise InputError(f"A row has no {self._time.name!r}, which the window needs.")
-        return times
+            return rows, None
+        times = rows.points[:, self._time_place(columns)].astype(float)
+        timed = np.isfinite(times)
+        if timed.all():
+            return rows, times
+        message = f"Left out {(~timed).sum():,} of the rows: they have no {self._time.name!r}."
+        warnings.warn(message, Notice, stacklevel=3)
+        return rows[timed], times[timed]
+
+    def _time_place(self, columns: Columns) -> int | None:
+        names = [column.name for column in columns]
+        return None if self._time is None else find_name(self._time.name, names)
 
     def _live(self, name: str) -> Array:
         if self._started is None:

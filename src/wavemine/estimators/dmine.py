@@ -81,15 +81,15 @@ class DMine(ClassifierMixin, CloudEstimator):
 
     def divergence(self, X: Any) -> Floats:
         """d_SKL from each cloud of `X` to each cloud given to `fit`."""
-        return self._mined.represent(as_clouds(X, self.columns_)).divergences(self._mined.kept)
+        return self._mined.represent(self._clouds(X)).divergences(self._mined.kept)
 
     def entropy(self, X: Any) -> Floats:
         """H of each cloud of `X`, in nats, from the coefficients that it keeps."""
-        return self._mined.represent(as_clouds(X, self.columns_)).entropies
+        return self._mined.represent(self._clouds(X)).entropies
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the votes."""
-        queries = self._mined.represent(as_clouds(X, self.columns_))
+        queries = self._mined.represent(self._clouds(X))
         return self.model_.shares(queries)
 
     def predict(self, X: Any) -> Array:
