@@ -1,4 +1,4 @@
-"""The problems of the surface benchmarks. Made-up ones are tested against their noise-free truth."""
+"""The problems of the surface benchmarks. Made-up ones are tested against noise-free truth."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -145,8 +145,8 @@ def _mesh(table: "Table", options: GridOptions) -> "Mesh":
     if table.classes and len(table.classes) > 2:
         raise InputError("A grid holds one value a node, so its target can have only two classes.")
     points = table.sample(EXTENT_ROWS, 0).points
-    given = map(o.split_names, (options.along, options.spacing, options.bounds))
-    return plan_mesh(Domain.around(points, table.columns), points, *given)
+    along, spacing, bounds = map(o.split_names, (options.along, options.spacing, options.bounds))
+    return plan_mesh(Domain.around(points, table.columns), points, along, spacing, bounds)
 
 
 def _write_grid(model: Any, table: "Table", mesh: "Mesh", options: GridOptions) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 from wavemine.cli.console import notify, say, say_table
 from wavemine.estimators.surface_findings import review
 from wavemine.estimators.wavelet_smoother import WaveletSmoother
-from wavemine.surfaces.events import DIGITS
 from wavemine.surfaces.findings import COVERAGE, HeldOut, SurfaceFindings
+from wavemine.surfaces.regions import DIGITS
 from wavemine.surfaces.review import Review
 from wavemine.tables import Table
 

@@ -65,7 +65,7 @@ def labelled_source(
 
 
 def _distinct_targets(batches: Iterable[Rows]) -> Floats:
-    found = np.empty(0)
+    found: Floats = np.empty(0)
     for rows in batches:
         assert rows.target is not None
         found = np.union1d(found, rows.target[Sample.telling(rows)])[: MAX_CLASSES + 1]

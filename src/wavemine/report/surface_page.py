@@ -15,8 +15,8 @@ from wavemine.report.page import (
     listed,
 )
 from wavemine.report.surface_errors import error_blocks
-from wavemine.surfaces.events import DIGITS
 from wavemine.surfaces.findings import COVERAGE, SurfaceFindings
+from wavemine.surfaces.regions import DIGITS
 from wavemine.surfaces.review import Review, Sheet
 
 DRAWN_SURFACES = 6  # of a classifier

@@ -38,7 +38,9 @@ class Equations:
 
     def unexplained(self, coefficients: Floats) -> float:
         """The residual sum of squares plus the penalty, at a solution."""
-        return max(self.squares - coefficients @ self.moments, LEAST_NOISE * self.squares, 1e-100)
+        return max(
+            float(self.squares - coefficients @ self.moments), LEAST_NOISE * self.squares, 1e-100
+        )
 
 
 class Basis(Protocol):

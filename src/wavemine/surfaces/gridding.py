@@ -1,5 +1,6 @@
 """A surface's values on a regular grid, as an xarray object."""
 
+import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -165,7 +166,7 @@ def _far(mesh: Mesh, data: Source, max_distance: float) -> Mask:
 
     edge = np.minimum(max_distance / mesh.steps + 1, np.minimum(EDGE_NODES, mesh.shape[::-1]))
     edge = edge.astype(int)
-    occupied = map_and_merge(data, partial(_occupied, mesh, edge), np.logical_or, "Masking", 4)
+    occupied = map_and_merge(data, partial(_occupied, mesh, edge), operator.or_, "Masking", 4)
     if not occupied.any():
         return np.ones(mesh.shape, dtype=bool)
     distance = distance_transform_edt(~occupied, sampling=mesh.steps)

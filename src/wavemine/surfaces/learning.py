@@ -24,7 +24,7 @@ from wavemine.surfaces.surface import Shape
 
 FOLDS = 10  # one is held out
 CONTEST_HELD = 200  # errors are enough to choose between the engines
-LEAST_HELD = 1500  # further folds are held out in turn until there are this many errors
+LEAST_HELD = 1500  # further folds are held out in turn until this many errors calibrate
 MOST_HELD = 20_000  # rows measure an error to within a percent
 CONTEST_ROWS = 20_000  # up to here, both engines are tried on one or two columns
 MOST_MISSING = 0.02  # of the rows may lack a coordinate, and be left out, on a grid
@@ -69,7 +69,7 @@ def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) ->
         if not placed.all():
             share = f"{1 - placed.mean():.2%} of the rows"
             warnings.warn(f"Left out the {share} that lack a coordinate.", Notice, stacklevel=2)
-            rows = rows[placed]
+            rows = rows[np.flatnonzero(placed)]
         grid = (partial(search_splines, tuple(columns.tolist())), Detail(axes, 3 * columns))
         engines = [grid, *engines] if len(rows) <= CONTEST_ROWS else [grid]
 
@@ -83,7 +83,8 @@ def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) ->
 
         return list(thread_map(fold, turns))
 
-    first, last = (min(FOLDS, len(rows), -(-held // size)) for held in (CONTEST_HELD, LEAST_HELD))
+    wanted = (CONTEST_HELD, LEAST_HELD if loss.is_quadratic else CONTEST_HELD)
+    first, last = (min(FOLDS, len(rows), -(-errors // size)) for errors in wanted)
     trials = [(engine, folds_of(engine, range(first))) for engine in engines]
     engine, folds = min(trials, key=lambda trial: sum(fold.deviance for fold in trial[1]))
     folds += folds_of(engine, range(first, last))

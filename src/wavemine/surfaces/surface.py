@@ -63,7 +63,7 @@ class Shape:
                 ends, moved = [], unit.copy()
                 for step in (-GRADIENT_STEP, GRADIENT_STEP):
                     moved[column] = unit[column] + step
-                    ends.append(self.loss.mean(self.f(np.clip(moved, 0, None))))
+                    ends.append(self.loss.mean(self.f(moved)))
                 inside = (unit[column] > 0) & (unit[column] < 1)
                 found[:, column] = (ends[1] - ends[0]) * inside
             return found / (2 * GRADIENT_STEP * self.domain.span)

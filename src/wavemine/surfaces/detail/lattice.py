@@ -40,8 +40,8 @@ class Lattice:
         shape = (len(self.axes) + 1, coordinates.shape[1])
         hashes, hats = np.empty(shape, np.uint32), np.empty(shape, np.float32)
         work = np.empty((shape[0], BLOCK_ROWS), np.float32)
-        placing = (kernel_input(self.axes, np.int64), *map(kernel_input, (self.cells, self.shift)))
-        _corners(kernel_input(coordinates), *placing, STRIDES, work, hashes, hats)
+        axes, cells, shift = self.axes.copy(), self.cells.copy(), self.shift.copy()
+        _corners(kernel_input(coordinates), axes, cells, shift, STRIDES, work, hashes, hats)
         return hashes, hats
 
 

@@ -53,7 +53,7 @@ def posterior(
 
 
 def factor_traits(factors: Ints) -> Floats:
-    """A row for each factor, and a last row of zeros. A term's traits are the sum of its factors'."""
+    """A row for each factor, and a last of zeros. A term's traits are the sum of its factors'."""
     column, bumps = factors[:, 0] // 3, is_bump(factors)
     fineness = np.maximum(factors[:, 2] - 1, 0) + bumps
     columns = column[:, None] == np.unique(column)

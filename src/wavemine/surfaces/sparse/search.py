@@ -21,6 +21,7 @@ from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, poste
 
 FIRST_ROWS = 2**14  # the search starts on these, and takes eight times more while that is cheap
 WORK = 3e9  # the most rows times terms squared: local levels add detail more cheaply
+WORK_ROWS = 2**15  # a larger sample is allowed more work, in proportion
 MAX_TERMS = 800  # keeps each round's factorisation to milliseconds
 MAX_ROUNDS = 25  # only noise-free targets go on gaining for longer
 SHORTLIST = 100  # or as many as there are terms; up to half are taken
@@ -36,11 +37,11 @@ BLOCK_ROWS = 1024  # keeps a block's design matrices in cache
 
 def search_terms(axes: Axes, columns: Ints, is_category: Mask, task: Task) -> Fit:
     search = _Search(axes, Candidates(axes, task.unit, columns, is_category))
-    rows = FIRST_ROWS
-    search.grow(task[:rows])
-    while rows < len(task) and min(8 * rows, len(task)) * (2 * len(search.terms)) ** 2 < WORK:
+    rows, work = FIRST_ROWS, WORK * max(len(task) / WORK_ROWS, 1)
+    search.grow(task[:rows], work)
+    while rows < len(task) and min(8 * rows, len(task)) * (2 * len(search.terms)) ** 2 < work:
         rows *= 8
-        search.grow(task[:rows])
+        search.grow(task[:rows], work)
     if task.growth > 2:
         search.add_spares()
     return fitted(search.basis(), search.sums, task.least_noise)
@@ -65,12 +66,12 @@ class _Search:
         factors = self._candidates.factors
         return SparseBasis.of(self._axes, factors, padded(self.terms), self._penalty)
 
-    def grow(self, task: Task) -> None:
+    def grow(self, task: Task, work: float) -> None:
         """Add terms until two rounds running gain little on these rows."""
         self._task, self.sums = task, task.equations(self.basis())
         self._used_axes = np.unique(self._candidates.factors[:, 0])
         self._coordinates = self._axes.coordinates(task.unit, self._used_axes)
-        most, idle = min(MAX_TERMS, int(np.sqrt(WORK / len(task)))), 0
+        most, idle = min(MAX_TERMS, int(np.sqrt(work / len(task)))), 0
         for _ in range(MAX_ROUNDS):
             fit, found = self._shortlist(max(SHORTLIST, len(self.terms)))
             if found is None:
@@ -85,11 +86,8 @@ class _Search:
             self._keep(np.r_[is_kept, np.ones(len(chosen), dtype=bool)])
             least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
             idle = idle + 1 if gain < least * fit.noise * len(task) else 0
-            if (
-                idle == 2
-                or (not chosen and is_kept.all())
-                or len(chosen) == room < len(found.terms) // 2
-            ):
+            is_settled, is_full = not chosen and is_kept.all(), len(self.terms) >= most
+            if idle == 2 or is_settled or is_full:
                 return
 
     def add_spares(self) -> None:
@@ -108,10 +106,8 @@ class _Search:
         scores, residual = self._scan(padded(stems), fit.coefficients)
         log_prior = traits @ trend[1:]
         merit = log_prior - 2 * candidates.costs
-        scores = (
-            (0 if by_prior else scores) + merit[padded(stems)].sum(axis=1)[:, None] + merit[:-1]
-        )
-        found = candidates.best(stems, scores, self.terms, count)
+        merits = merit[padded(stems)].sum(axis=1)[:, None] + merit[:-1]
+        found = candidates.best(stems, merits if by_prior else merits + scores, self.terms, count)
         if not found or fit.is_exact:
             return fit, None
         new = padded(found)

@@ -30,7 +30,7 @@ NEAR = 0.2  # a row in a node's own cell gives it at least this share of its sup
 @stored("surface.spline")
 @dataclass(frozen=True)
 class SplineBasis:
-    """The first of `columns` has the most nodes. A single column has a dummy second, of one cell."""
+    """The first of `columns` has the most nodes. A lone column has a dummy second, of one cell."""
 
     columns: tuple[int, ...]
     shape: Shape = (3, 3)
@@ -53,7 +53,7 @@ class SplineBasis:
         return self.shape[0] * self.shape[1], splines.HALF_STENCIL
 
     def resized(self, cells: float, stretch: float = 1.0) -> "SplineBasis":
-        """With about `cells` cells, and `stretch` times the ratio of their numbers along each side."""
+        """With about `cells` cells, and the ratio of the sides' counts times `stretch`."""
         columns, aspect = self.columns, stretch * (self.shape[0] - 2) / (self.shape[1] - 2)
         if len(columns) == 2 and aspect < 1:
             columns, aspect = columns[::-1], 1 / aspect

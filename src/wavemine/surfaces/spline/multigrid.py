@@ -130,8 +130,8 @@ def _sweep(
                     line[j] -= weights[j] * values[j]
         own, x = stencil[2], padded[i + 2]
         for place in range(ny):
-            j = np.uint64(ny - 1 - place if backward else place)
-            pull = line[j]
+            at = np.uint64(ny - 1 - place if backward else place)
+            pull = line[at]
             for b in (0, 1, 3, 4):
-                pull -= own[b, i, j] * x[j + np.uint64(b)]
-            x[j + np.uint64(2)] = pull * (1.0 / own[2, i, j])
+                pull -= own[b, i, at] * x[at + np.uint64(b)]
+            x[at + np.uint64(2)] = pull * (1.0 / own[2, i, at])

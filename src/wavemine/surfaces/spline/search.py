@@ -34,7 +34,8 @@ class _Trial:
     @property
     def is_crowded(self) -> bool:
         is_exact = self.sums.unexplained(self.fit.coefficients) < EXACT * self.sums.squares
-        return not is_exact and self.fit.used > CROWDED * np.count_nonzero(self.sums.gram[:, 0])
+        touched = int(np.count_nonzero(self.sums.gram[:, 0]))
+        return not is_exact and self.fit.used > CROWDED * touched
 
 
 def search_splines(columns: tuple[int, ...], task: Task) -> Fit:

@@ -97,7 +97,7 @@ def _direct(sums: Equations, shape: Shape, kind: int) -> Solver:
         (fit, log_determinant), (stiffer, grown) = solved(alpha), solved(alpha * np.exp(NUDGE))
         used = nodes - (grown - log_determinant) / NUDGE
         complexity = log_determinant - nodes * np.log(alpha) - _log_determinant(shape, kind)
-        return fit, used, (fit - stiffer) @ sums.moments / NUDGE, complexity
+        return fit, used, float((fit - stiffer) @ sums.moments) / NUDGE, complexity
 
     return solver
 

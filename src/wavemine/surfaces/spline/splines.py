@@ -16,7 +16,7 @@ Three = tuple[float, float, float]
 @lean_kernel
 def _locate(u: float, cells: int) -> tuple[int, Three]:
     """The first node that u touches, and the values of its three splines."""
-    position = u * cells if u > 0.0 else 0.0  # also keeps a NaN from becoming an index
+    position = min(u, 1.0) * cells if u > 0.0 else 0.0  # nor can a NaN become an index
     cell = min(int(position), cells - 1)
     t = position - cell
     return cell, (0.5 * (1 - t) ** 2, 0.5 + t * (1 - t), 0.5 * t * t)
