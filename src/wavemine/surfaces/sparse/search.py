@@ -27,6 +27,8 @@ MAX_ROUNDS = 25  # only noise-free targets go on gaining for longer
 SHORTLIST = 100  # or as many as there are terms; up to half are taken
 LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
 FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
+PRECISE = 0.002  # of the squares: with less noise, useful terms lie nearly in the span and hide
+WIDENING = 8  # so a round that gains little is followed by a shortlist this many times longer
 FIRST_PENALTY = 0.1  # on each column's slope, with which the search starts
 LEAST_PRIOR = 10.0  # a candidate is allowed at least this t² before the data are seen
 KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
@@ -72,8 +74,10 @@ class _Search:
         self._used_axes = np.unique(self._candidates.factors[:, 0])
         self._coordinates = self._axes.coordinates(task.unit, self._used_axes)
         most, idle = min(MAX_TERMS, int(np.sqrt(work / len(task)))), 0
+        is_wide = False
         for _ in range(MAX_ROUNDS):
-            fit, found = self._shortlist(max(SHORTLIST, len(self.terms)))
+            count = max(SHORTLIST, len(self.terms))
+            fit, found = self._shortlist(min(WIDENING * count, MAX_TERMS) if is_wide else count)
             if found is None:
                 return
             strong = [self.terms[place] for place in np.flatnonzero(fit.strengths > STRONG)]
@@ -86,7 +90,10 @@ class _Search:
             self._keep(np.r_[is_kept, np.ones(len(chosen), dtype=bool)])
             least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
             idle = idle + 1 if gain < least * fit.noise * len(task) else 0
-            is_settled, is_full = not chosen and is_kept.all(), len(self.terms) >= most
+            is_precise = fit.noise * len(task) < PRECISE * self.sums.squares
+            is_wide = is_precise and gain < 0.1 * fit.noise * len(task)
+            is_settled = not chosen and is_kept.all() and not is_wide
+            is_full = len(self.terms) >= most
             if idle == 2 or is_settled or is_full:
                 return
 
