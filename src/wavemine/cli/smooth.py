@@ -1,14 +1,15 @@
 """`wavemine smooth`."""
 
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from wavemine.cli import options as o
 from wavemine.cli.job import input_paths, job
-from wavemine.core.errors import InputError
+from wavemine.core.errors import InputError, Notice
 from wavemine.tables import Roles
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class GridOptions:
     max_distance
         Leave empty the nodes that are farther than this from any reading.
     along
-        The grid's columns, as x,y. By default, the first two. Others are held at their medians.
+        The grid's columns, as x,y. By default, longitude and latitude, or the first two.
+        The surface has only these, unless --columns names more to hold at their medians.
     """
 
     grid: str | None = None
@@ -86,6 +88,8 @@ def smooth(
             target=target, weight=weight, exposure=exposure, columns=o.split_names(columns)
         )
         table = open_table(files, roles, options=reading)
+        if gridding.grid and not columns and (names := _mapped_columns(table, gridding)):
+            table = open_table(files, replace(roles, columns=names), options=reading)
         model = _estimator(table, loss, method, level)
         mesh = _mesh(table, gridding) if gridding.grid else None
         model.fit(table)
@@ -135,6 +139,23 @@ def _check_gridding(options: GridOptions) -> None:
         raise InputError(f"--{given[0].replace('_', '-')} describes a grid. Add --grid FILE.")
     if options.max_distance is not None and not options.max_distance > 0:
         raise InputError("--max-distance must be above zero.")
+
+
+def _mapped_columns(table: "Table", options: GridOptions) -> tuple[str, ...] | None:
+    """The grid's own columns, if there are others: a slice at one line number is no map."""
+    from wavemine.surfaces.gridding import grid_places
+
+    places = grid_places(table.columns, o.split_names(options.along))
+    names = tuple(table.columns[place].name for place in places)
+    if not (others := [column.name for column in table.columns if column.name not in names]):
+        return None
+    warnings.warn(
+        f"Left out {', '.join(others)}, since the grid runs along {' and '.join(names)}. "
+        "Columns that --columns names are used, and held at their medians.",
+        Notice,
+        stacklevel=2,
+    )
+    return names
 
 
 def _mesh(table: "Table", options: GridOptions) -> "Mesh":

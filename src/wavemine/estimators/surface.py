@@ -109,7 +109,7 @@ class SurfaceRegressor(RegressorMixin, SurfaceEstimator):
         ----------
         spacing : one step for all the grid's columns, or one for each
         bounds : (low, high) for each of the grid's columns; by default, those of the data
-        along : the grid's columns, x first; by default, the first two that are not categories
+        along : the grid's columns, x first; by default, longitude and latitude, or the first two
         at : values for the other columns; by default, their medians
         near, max_distance : nodes farther than this from every row of the data `near` become NaN
         path, crs : also write netCDF (.nc) or GeoTIFF (.tif), with a CRS such as "EPSG:4326"

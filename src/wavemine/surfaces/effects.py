@@ -4,22 +4,22 @@ The surface is projected, over rows of the data, on sums of curves, and what is 
 is never asked about combinations of correlated columns that do not occur.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 from scipy import sparse
 
-from wavemine.core.arrays import Floats, Ints
+from wavemine.core.arrays import Floats
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.columns import Column, Columns
+from wavemine.surfaces.curves import Hats, explained_variance, smoothed
 from wavemine.surfaces.surface import Surface
 
-CURVE_KNOTS, PAIR_KNOTS = 33, 9  # the background rows can fix about this many values
+CURVE_KNOTS, PAIR_KNOTS, LONE_PAIR_KNOTS = 65, 9, 21  # the background can fix about this many
 CURVE_VALUES = 600  # over all curves: wide tables get fewer knots for each
 PAIRED_COLUMNS = 16  # only pairs among this many of the strongest columns are tried
-LEAST_PAIR_SHARE = 0.001
-RIDGE = 0.01  # of one row's weight: shares an effect evenly between columns that repeat
+STRONG_PAIR_SHARE, LEAST_PAIR_SHARE = 0.01, 0.001
 
 
 @dataclass(frozen=True)
@@ -66,42 +66,6 @@ class Effects:
         return "\n".join(f"{share:6.1%}  {name}" for name, share in shares.items())
 
 
-@dataclass(frozen=True)
-class _Hats:
-    """Each row as a blend of two neighbouring knots of one column."""
-
-    knots: Floats
-    places: Ints  # (2, n)
-    blend: Floats  # (2, n)
-
-    @classmethod
-    def over(cls, values: Floats, column: Column, most: int) -> "_Hats":
-        missing = np.isnan(values)
-        knots, counts = np.unique(values[~missing], return_counts=True)
-        if column.kind == "category":
-            knots = np.sort(knots[np.argsort(-counts, kind="stable")[: 2 * most]])
-        elif len(knots) > most:
-            steps = np.linspace(0, 1, most)
-            knots = np.unique(np.quantile(values[~missing], steps, method="nearest"))
-        position = np.full(len(values), float(len(knots)))
-        if len(knots):
-            position[~missing] = np.interp(values[~missing], knots, np.arange(len(knots)))
-        listed = missing | np.isin(values, knots) | (column.kind != "category")
-        knots = np.r_[knots, np.nan] if missing.any() else knots
-        below = position.astype(np.int64)
-        places = np.array([below, np.minimum(below + 1, len(knots) - 1)])
-        return cls(knots, places, np.array([1 + below - position, position - below]) * listed)
-
-    def design(self, other: "_Hats | None" = None) -> sparse.csr_array:
-        places, blend, size = self.places, self.blend, len(self.knots)
-        if other is not None:
-            places = places[:, None] * len(other.knots) + other.places
-            blend, size = blend[:, None] * other.blend, size * len(other.knots)
-        rows = np.broadcast_to(np.arange(places.shape[-1]), places.shape)
-        entries = (blend.ravel(), (rows.ravel(), places.ravel()))
-        return sparse.csr_array(entries, shape=(places.shape[-1], size))
-
-
 @one_blas_thread()
 def effects_of(surface: Surface) -> Effects:
     shape, columns = surface.shape, surface.shape.domain.columns
@@ -110,54 +74,59 @@ def effects_of(surface: Surface) -> Effects:
     f = (f - f.mean()) * (shape.loss.scale if shape.loss.is_quadratic else 1)
     used = shape.columns if f.var() > 0 else ()
     most = int(np.clip(min(CURVE_VALUES, len(f) / 3) // max(len(used), 1), 3, CURVE_KNOTS))
-    hats = [_Hats.over(x, column, most) for x, column in zip(points.T, columns, strict=True)]
-    curves, left = _curves({place: hats[place].design() for place in used}, f)
-    explained = 1 - left.var() / f.var() if used else 0.0
-    total = sum(variance for _, variance in curves.values()) or 1.0
-    main = {}
-    for place, column in enumerate(columns):
-        values, variance = curves.get(place, (np.zeros(len(hats[place].knots)), 0.0))
-        main[place] = Effect((column,), explained * variance / total, (hats[place].knots,), values)
+    hats = [Hats.over(x, column, most) for x, column in zip(points.T, columns, strict=True)]
+    main = {
+        place: Effect((column,), 0.0, (own.knots,), np.zeros(len(own.knots)))
+        for place, (column, own) in enumerate(zip(columns, hats, strict=True))
+    }
+    if not used:
+        return Effects(tuple(main.values()), (), 0.0)
 
-    paired = sorted(sorted(used, key=lambda place: -main[place].share)[:PAIRED_COLUMNS])
-    knots = most if len(paired) == 2 else min(most, PAIR_KNOTS)
-    coarse = {place: _Hats.over(points[:, place], columns[place], knots) for place in paired}
-    designs = {(a, b): coarse[a].design(coarse[b]) for a, b in combinations(paired, 2)}
-    pairs = []
-    for a, b in sorted(designs, key=lambda pair: -_projected(designs[pair], left)[1]):
-        values, gain = _projected(designs[a, b], left)
-        gain = left.var() if len(used) == 2 else gain  # nothing else is left for it to be
-        if gain > LEAST_PAIR_SHARE * f.var():
-            left = left - designs[a, b] @ values
-            values[designs[a, b].sum(axis=0) == 0] = np.nan
-            at = (coarse[a].knots, coarse[b].knots)
-            sheet = values.reshape(len(at[0]), len(at[1]))
-            pairs.append(Effect((columns[a], columns[b]), float(gain / f.var()), at, sheet))
-    remainder = max(1 - explained - sum(pair.share for pair in pairs), 0.0) if used else 0.0
+    paired: Floats = np.zeros(len(f))
+    # Strong pairs are noise to the first curves, so the second are fitted without them.
+    for least in (STRONG_PAIR_SHARE, LEAST_PAIR_SHARE):
+        curves, parts = _curves([hats[place] for place in used], f - paired)
+        left, variances = f - parts.sum(axis=0), parts.var(axis=1)
+        strongest = sorted(np.array(used)[np.argsort(-variances)[:PAIRED_COLUMNS]].tolist())
+        knots = min(most, LONE_PAIR_KNOTS if len(used) == 2 else PAIR_KNOTS)
+        coarse = {columns[p]: Hats.over(points[:, p], columns[p], knots) for p in strongest}
+        pairs, paired = _pairs(coarse, left, float(f.var()), least)
+
+    explained = max(1 - left.var() / f.var(), 0.0)
+    shares = explained * variances / (variances.sum() or 1.0)
+    for place, curve, share in zip(used, curves, shares.tolist(), strict=True):
+        main[place] = replace(main[place], share=share, values=curve)
+    remainder = max(1 - explained - sum(pair.share for pair in pairs), 0.0)
     return Effects(_ranked(list(main.values())), _ranked(pairs), float(remainder))
 
 
-def _curves(
-    designs: dict[int, sparse.csr_array], f: Floats
-) -> tuple[dict[int, tuple[Floats, float]], Floats]:
-    """Each column's curve and its variance, fitted together, and what they leave of `f`."""
-    if not designs:
-        return {}, f
-    values = _projected(sparse.hstack(list(designs.values()), format="csr"), f)[0]
-    ends = np.cumsum([design.shape[1] for design in designs.values()])
-    curves = {}
-    for (place, design), curve in zip(designs.items(), np.split(values, ends[:-1]), strict=True):
-        part = design @ curve
-        curves[place], f = (curve - part.mean(), float(part.var())), f - part
-    return curves, f
+def _curves(hats: list[Hats], f: Floats) -> tuple[list[Floats], Floats]:
+    """A centred curve for each column, all fitted together, and their values on the rows."""
+    designs = [each.design() for each in hats]
+    curves = smoothed(sparse.hstack(designs, format="csr"), [each.roughness for each in hats], f)
+    parts = np.array([design @ curve for design, curve in zip(designs, curves, strict=True)])
+    means = parts.mean(axis=1)
+    return [curve - mean for curve, mean in zip(curves, means, strict=True)], parts - means[:, None]
 
 
-def _projected(design: sparse.csr_array, target: Floats) -> tuple[Floats, float]:
-    """The least-squares values, and the variance that they explain beyond what chance would."""
-    gram = (design.T @ design).toarray()
-    values = np.linalg.solve(gram + RIDGE * np.eye(len(gram)), design.T @ target)
-    free = max(len(target) - np.count_nonzero(gram.diagonal()), 1)
-    return values, float(target.var() - np.sum((target - design @ values) ** 2) / free)
+def _pairs(
+    hats: dict[Column, Hats], left: Floats, total: float, least: float
+) -> tuple[list[Effect], Floats]:
+    """The pairs that explain some of what the curves have `left`, and their sum on the rows."""
+    designs = {(a, b): hats[a].design(hats[b]) for a, b in combinations(hats, 2)}
+    gains = {pair: explained_variance(design, left) for pair, design in designs.items()}
+    pairs, paired, least = [], np.zeros(len(left)), least * total
+    for a, b in sorted((pair for pair in gains if gains[pair] > least), key=lambda p: -gains[p]):
+        design, rest = designs[a, b], left - paired
+        # With two columns, there is nothing else for the rest to be.
+        gain = rest.var() if len(hats) == 2 else explained_variance(design, rest)
+        if gain > least:
+            (values,) = smoothed(design, [hats[a].sheet_roughness(hats[b])], rest)
+            paired += design @ values
+            values[design.sum(axis=0) == 0] = np.nan
+            at = (hats[a].knots, hats[b].knots)
+            pairs.append(Effect((a, b), float(gain / total), at, values.reshape(len(at[0]), -1)))
+    return pairs, paired
 
 
 def _ranked(effects: list[Effect]) -> tuple[Effect, ...]:

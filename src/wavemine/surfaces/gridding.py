@@ -20,7 +20,8 @@ MAX_NODES = 10**8  # 800 MB of values
 USUAL_NODES = 250_000  # without a spacing: about a screen's worth
 ALIKE_SPANS = 20  # columns whose spans are within this factor are taken to share their units
 EDGE_NODES = 256  # data up to this far outside the grid still keep its edge from being masked
-_NORTHWARD = re.compile(r"(y|lat|latitude|north|northing)([^a-z].*)?")
+_EASTWARD = re.compile(r"(x|lon|long|lng|longitude|east|easting)([^a-z0-9].*)?")
+_NORTHWARD = re.compile(r"(y|lat|latitude|north|northing)([^a-z0-9].*)?")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,24 @@ class Mesh:
         return tuple(map(len, self.ticks))[::-1]
 
 
+def grid_places(columns: Columns, along: Sequence[str] | None = None) -> list[int]:
+    """Those named; else a pair whose names say east and north; else the first two numbers."""
+    if along is None:
+        numbers = [place for place, column in enumerate(columns) if column.kind != "category"]
+        east, north = (
+            [place for place in numbers if way.fullmatch(plain_name(columns[place].name))]
+            for way in (_EASTWARD, _NORTHWARD)
+        )
+        places = [east[0], north[0]] if east and north else numbers[:2]
+    else:
+        places = [_place(name, columns) for name in ([along] if isinstance(along, str) else along)]
+    if not places or any(columns[place].kind == "category" for place in places):
+        raise InputError("A grid runs along columns of numbers or dates. Name some.")
+    if len(set(places)) < len(places):
+        raise InputError("A grid runs along each column once. Name different ones.")
+    return places
+
+
 def plan_mesh(
     domain: Domain,
     points: Floats,
@@ -51,11 +70,7 @@ def plan_mesh(
 ) -> Mesh:
     """What is not given comes from the range of `domain`, and the medians of `points`."""
     columns, extent = domain.columns, domain.extent
-    places = _gridded(columns) if along is None else [_place(name, columns) for name in along]
-    if not places or any(columns[place].kind == "category" for place in places):
-        raise InputError("A grid runs along columns of numbers or dates. Name some.")
-    if len(set(places)) < len(places):
-        raise InputError("A grid runs along each column once. Name different ones.")
+    places = grid_places(columns, along)
     try:
         ends = np.asarray(extent[places] if bounds is None else bounds, float).reshape(
             len(places), 2
@@ -122,12 +137,6 @@ def _typical_row(points: Floats, columns: Columns) -> Floats:
                 np.bincount(present.astype(int)).argmax() if is_category else np.median(present)
             )
     return typical
-
-
-def _gridded(columns: Columns) -> list[int]:
-    """The first two that are not categories; but latitude is y, even where it comes first."""
-    places = [place for place, column in enumerate(columns) if column.kind != "category"][:2]
-    return sorted(places, key=lambda p: bool(_NORTHWARD.fullmatch(plain_name(columns[p].name))))
 
 
 def _place(name: str, columns: Columns) -> int:

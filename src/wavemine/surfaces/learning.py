@@ -30,6 +30,7 @@ CONTEST_ROWS = 20_000  # up to here, both engines are tried on one or two column
 MOST_MISSING = 0.02  # of the rows may lack a coordinate, and be left out, on a grid
 LEAST_BULK = 0.05  # a column whose middle half fills less of its range would waste a grid
 BACKGROUND_ROWS = 4096  # give shares of the variation to within about a percent
+NARROW = 16  # a table with fewer columns can afford up to four times as many
 NEWTON_STEPS = 8
 LOST = 1.1  # a second basis whose deviance is this much higher is worse, not just smaller
 SETTLED = 1e-3  # a relative gain in deviance at which reweighting stops
@@ -94,7 +95,7 @@ def learn(domain: Domain, loss: Loss, rows: Sample, growth: float, seed: int) ->
     f, leverage = np.hstack([o.f for o in folds]), np.hstack([o.leverage for o in folds])
     residuals = _residuals(loss, train, fit.values(train.unit))
     spread = Spread.learn(fit, residuals, _residuals(loss, held, f))
-    background = rows.unit[:, :BACKGROUND_ROWS].copy()
+    background = rows.unit[:, : BACKGROUND_ROWS * np.clip(NARROW // len(rows.unit), 1, 4)].copy()
     return Lesson(folds[0].shape, spread, held, f, spread.at(held.unit, leverage), background)
 
 

@@ -16,7 +16,7 @@ from wavemine.surfaces.axes import Axes
 from wavemine.surfaces.basis import Fit, Task, fitted
 from wavemine.surfaces.sparse.basis import SparseBasis
 from wavemine.surfaces.sparse.candidates import Candidates, Term, padded
-from wavemine.surfaces.sparse.factors import factor_values, products
+from wavemine.surfaces.sparse.factors import factor_values, is_bump, products
 from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, posterior, retuned
 
 FIRST_ROWS = 2**14  # the search starts on these, and takes eight times more while that is cheap
@@ -31,6 +31,8 @@ PRECISE = 0.002  # of the squares: with less noise, useful terms lie nearly in t
 WIDENING = 8  # so a round that gains little is followed by a shortlist this many times longer
 FIRST_PENALTY = 0.1  # on each column's slope, with which the search starts
 LEAST_PRIOR = 10.0  # a candidate is allowed at least this t² before the data are seen
+LEAST_HEIGHT = 0.1  # of a term where its rows are, squared, against that of well-spread rows
+UNSEEN_COST = 0.002  # for each row: a lower term is taken only for a large part of the residual
 KEEP, OPEN = 1.0, 25.0  # the t² at which a term stays, and at which it opens finer factors
 STRONG = 100.0  # and at which its columns are known to interact
 SPARE_TERMS = 150  # the next best candidates, kept for the rows still to come to decide on
@@ -56,6 +58,7 @@ class _Shortlist(NamedTuple):
     own: Floats  # and against each other
     slope: Floats  # their products with the residual
     noise: Floats  # the residual's variance where each is large, if that is above its mean
+    is_unseen: Mask  # rows reach only its foot, so it could tower between them
 
 
 class _Search:
@@ -82,6 +85,7 @@ class _Search:
                 return
             strong = [self.terms[place] for place in np.flatnonzero(fit.strengths > STRONG)]
             costs = self._candidates.term_costs(found.terms, strong)
+            costs += UNSEEN_COST * len(task) * found.is_unseen
             room = min(len(found.terms) // 2 + 1, most - len(self.terms))
             chosen, gain = _select(found, fit, costs, room)
             is_kept = fit.strengths > KEEP
@@ -122,15 +126,21 @@ class _Search:
         def block(rows: slice, values: Floats, root: Floats) -> Floats:
             design, left = products(values, new, root), residual[rows]
             grams = (design @ products(values, terms, root).T, design @ design.T)
-            return np.column_stack([*grams, design @ left, np.square(design, out=design) @ left**2])
+            slope, squares = design @ left, np.square(design, out=design)
+            scatter = squares @ left**2
+            fourths = np.square(squares, out=squares) @ root**-2
+            return np.column_stack([*grams, fourths, slope, scatter])
 
         sums = self._summed(block)
-        cross, own = sums[:, : len(terms)], sums[:, len(terms) : -2]
+        cross, own = sums[:, : len(terms)], sums[:, len(terms) : -3]
         noise = np.maximum(sums[:, -1] / (own.diagonal() + 1e-100), fit.noise)
         penalty = fit.noise / np.exp(trend[0] + log_prior[new].sum(axis=1))
         if not by_prior:  # a trend that expects nothing must not hide a term that is plainly there
             penalty = np.minimum(penalty, own.diagonal() / LEAST_PRIOR + FREE)
-        return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise)
+        height = sums[:, -3] / (own.diagonal() + 1e-100) * 2.0 ** (new >= 0).sum(axis=1)
+        has_bump = np.r_[is_bump(candidates.factors), False][new].any(axis=1)
+        is_unseen = has_bump & (height < LEAST_HEIGHT)
+        return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise, is_unseen)
 
     def _scan(self, stems: Ints, coefficients: Floats) -> tuple[Floats, Floats]:
         """The t² against the residual of each stem times each factor, and the residual."""

@@ -1,0 +1,68 @@
+"""The sparse engine's and the local levels' formulas, against slow versions."""
+
+import numpy as np
+import pytest
+from scipy.special import eval_legendre
+
+from wavemine.surfaces.basis import Equations
+from wavemine.surfaces.detail.lattice import STRIDES, Lattice, Level, number_nodes
+from wavemine.surfaces.detail.ridge import ridge
+from wavemine.surfaces.resolution import patterns
+from wavemine.surfaces.sparse.factors import BUMP, INDICATOR, POLYNOMIAL, factor_values, products
+from wavemine.surfaces.sparse.prior import posterior
+
+
+def test_factors_and_their_products():
+    u = np.array([np.linspace(0, 1, 50), np.arange(50) % 3])
+    factors = np.array([[0, POLYNOMIAL, 7, 0], [0, BUMP, 2, 3], [1, INDICATOR, 0, 2]])
+    a, b, c = eval_legendre(7, 2 * u[0] - 1), np.maximum(1 - (8 * u[0] - 3) ** 2, 0), u[1] == 2
+    terms = np.array([[-1, -1], [0, -1], [1, -1], [0, 2]])
+    found = products(factor_values(u, factors), terms, np.full(50, 2.0))
+    assert found == pytest.approx(2 * np.array([np.ones(50), a, b, a * c]), abs=1e-9)
+
+
+def test_the_posterior_is_ridge_regression():
+    rng = np.random.default_rng(0)
+    X, y, penalty = rng.normal(size=(40, 6)), rng.normal(size=40), rng.uniform(0.1, 20, 6)
+    fit = posterior(Equations(X.T @ X, X.T @ y, y @ y, 40), penalty, 0.0)
+    inverse = np.linalg.inv(X.T @ X + np.diag(penalty))
+    assert fit.coefficients == pytest.approx(inverse @ X.T @ y)
+    assert fit.used == pytest.approx(np.diag(inverse @ X.T @ X))
+
+
+@pytest.mark.parametrize("k", [1, 2, 5])
+def test_a_points_corners_are_those_of_its_simplex(k):
+    rng = np.random.default_rng(k)
+    points = rng.random((k, 700))
+    points[:, 0] = 0.25  # every fraction ties
+    lattice = Lattice(np.arange(k), np.resize([5.0, -3.0], k), np.zeros(k))
+    hashes, hats = lattice.corners(points)
+    for point, keys, values in zip(points.T * lattice.cells, hashes.T, hats.T, strict=True):
+        corner, fraction = np.floor(point).astype(int), point % 1
+        order = np.argsort(-fraction, kind="stable")
+        steps = np.vstack([np.zeros(k, int), np.cumsum(np.eye(k, dtype=int)[order], axis=0)])
+        nodes = (0x51ED270B + (corner + steps) @ STRIDES[:k].astype(int)) % 2**32
+        expected = dict(zip(nodes, -np.diff(np.r_[1, fraction[order], 0]), strict=True))
+        assert dict(zip(keys.tolist(), values, strict=True)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_level_approaches_the_ridge_fit_and_is_zero_away_from_its_data():
+    x = np.random.default_rng(0).random((1, 300))
+    lattice, target = Lattice(np.array([0]), np.array([8.0]), np.zeros(1)), np.sin(6 * x[0])
+    nodes, hats = lattice.corners(x)
+    hashes = number_nodes(nodes)
+    heights, fitted = ridge(nodes, hats, len(hashes), target, np.ones(300), 0.3)
+    design = np.maximum(1 - np.abs(8 * x.T - np.arange(9)), 0)
+    exact = design @ np.linalg.solve(design.T @ design + 0.3 * np.eye(9), design.T @ target)
+    level = Level(lattice, hashes, heights)
+    assert fitted == pytest.approx(exact, abs=0.01)
+    assert level.values(x) == pytest.approx(fitted, abs=1e-5)
+    assert not level.values(x + 2).any()
+
+
+def test_patterns_are_found_on_the_right_axis_and_not_in_noise():
+    rng = np.random.default_rng(0)
+    unit, noise, weight = rng.random((4, 5000)), rng.normal(size=5000), np.ones(5000)
+    assert patterns(unit, noise, weight) == []
+    best = patterns(unit, noise + np.sin(200 * unit[2]), weight)[0]
+    assert best[2] >= 7 and sum(best) == best[2]
