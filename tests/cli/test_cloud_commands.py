@@ -36,6 +36,12 @@ def test_the_summary_has_accuracy_confusion_clusters_and_outliers(run, sales):
     assert run(f"{MINE} --quiet") == ("", "")
 
 
+def test_classes_are_described_only_if_they_can_be_told_apart(run, sales):
+    assert "sets each class apart" in run(MINE).out
+    sales.with_columns(kind=pl.col("id").str.tail(3).cast(int) // 3 % 2).write_csv("sales.csv")
+    assert "sets each class apart" not in run(MINE).out
+
+
 def test_without_labels_the_columns_are_the_same(run, sales):
     run("mine sales.csv --by id --columns income,rate --out found.parquet")
     table = pl.read_parquet("found.parquet")

@@ -31,6 +31,7 @@ def test_a_saved_surface_gives_the_same_answers(columns, tmp_path):
         ("squared", {"sample_weight": -np.ones(50)}, "negative"),
         ("squared", {"exposure": np.ones(50)}, "goes with counts"),
         ("squared", {"X": np.ones((50, 501))}, "up to 500"),
+        ("squared", {"y": np.arange(50) * 1e-200}, "Change its units"),
         ("poisson", {"y": -np.ones(50)}, "negative values"),
         ("logistic", {"y": np.arange(50)}, "from 0 to 1"),
     ],

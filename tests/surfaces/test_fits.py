@@ -101,6 +101,16 @@ def test_wild_and_missing_readings_change_nothing_else(columns):
     assert np.isfinite(model.predict_interval(X)).all()
 
 
+def test_a_dummy_target_is_left_out_and_listed(columns):
+    X, y = noisy(1000, columns)
+    expected = fit(X[2:], y[2:]).predict(X)
+    y[:2] = -1e32, 1e15
+    with pytest.warns(wm.Notice, match="dummy value"):
+        model = fit(X, y)
+    assert rms(model.predict(X) - expected) < 0.02
+    assert model.events(X, y).rows[:2].tolist() == [0, 1]
+
+
 def test_duplicate_places_give_their_mean(columns):
     X = noisy(600, columns)[0]
     model = fit(np.vstack([X, X]), np.r_[hills(X) + 0.2, hills(X) - 0.2])

@@ -36,4 +36,5 @@ def named(keys: Array, name: str, what: str) -> Mask:
             return found
     distinct = list(dict.fromkeys(filter(None, texts[:10_000])))
     hints = get_close_matches(name, distinct) or distinct[:5]
-    raise InputError(f"No cloud has the {what} {name!r}. There are, for example: {hints}.")
+    known = f"There are, for example: {hints}." if hints else f"Every {what} is empty."
+    raise InputError(f"No cloud has the {what} {name!r}. {known}")

@@ -43,7 +43,7 @@ def _say_fit(findings: SurfaceFindings, table: Table) -> None:
     held = findings.held_out
     say("", f"Fitted {findings.target} on {findings.n_fitted:,} rows, with {findings.method}.")
     if table.in_memory and (others := table.n_rows - findings.n_fitted):
-        say(f"The other {others:,} have no target, weight or place; --out predicts them.")
+        say(f"The other {others:,} have no usable target, weight or place; --out predicts them.")
     if table.classes:
         rows = f"{len(held.observed):,} held-out rows"
         say(f"Of {rows}, {held.accuracy:.1%} are on the right side of even odds.")

@@ -51,6 +51,14 @@ class HeldOut:
         return float(np.mean(confusion.diagonal() / confusion.sum(axis=1)))
 
     @property
+    def beats_guessing(self) -> bool:
+        """Whether the balanced accuracy is over a standard error above that of chance."""
+        sizes = self.confusion.sum(axis=1)
+        chance = 1 / len(sizes)
+        error = chance * np.sqrt(chance * (1 - chance) * np.sum(1 / sizes))
+        return bool(self.balanced_accuracy > chance + error)
+
+    @property
     def rmse(self) -> float:
         return float(np.sqrt(np.mean((self.labels - self.predicted) ** 2)))
 

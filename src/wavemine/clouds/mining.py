@@ -57,7 +57,7 @@ def mine(
     background = Background.of(boxes, seed)
     describe = partial(_groups, partial(explain_group, boxes, background), places)
     classes: tuple[Group, ...] = ()
-    if labels and not labels.is_numeric:
+    if labels and held_out and not held_out.is_numeric and held_out.beats_guessing:
         classes = describe(everyone[labels.labelled], labels.values)
     groups = describe(everyone, answers["cluster"])
     noted = Clouds(clouds.source, clouds.census, (*clouds.notes, *_tag_notes(boxes, background)))

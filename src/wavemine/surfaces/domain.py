@@ -11,6 +11,9 @@ from wavemine.core.kernel import kernel_input, lean_kernel
 
 STRAY_SHARE = 0.01  # at most this share of a column's distinct values, at each end, can be strays
 STRAY_GAP = 3.0  # a stray is this many times the span of the other values away from them
+TARGET_GAP = 1e6  # a stray target is this many times the next largest: real tails can be long
+LEAST_STRAY = 1e9  # dummy values are huge, and a narrow peak above zeros is not
+LARGEST_TARGET = 1e150  # can still be squared
 MAX_MARGIN = 0.1  # room beyond the extremes, as a share of the span: few rows understate it
 
 
@@ -23,6 +26,7 @@ class Domain:
     low: Floats
     span: Floats
     margin: Floats  # the part of the span, at each end, that lies beyond the data
+    reach: float  # a target of greater size is a stray, such as a dummy value of 1e30
 
     def __post_init__(self) -> None:
         for array in (self.low, self.span, self.margin):
@@ -30,12 +34,13 @@ class Domain:
         require((self.span > 0).all(), "a column has no span")
 
     @classmethod
-    def around(cls, points: Floats, columns: Columns) -> "Domain":
+    def around(cls, points: Floats, columns: Columns, target: Floats | None = None) -> "Domain":
         boxes = [
             (0.0, 1.0, 0.0) if column.kind == "category" else _padded_range(values)
             for column, values in zip(columns, points.T, strict=True)
         ]
-        return cls(columns, *np.array(boxes).T.copy())
+        low, span, margin = np.array(boxes).T.copy()
+        return cls(columns, low, span, margin, LARGEST_TARGET if target is None else _reach(target))
 
     @property
     def extent(self) -> Floats:
@@ -62,17 +67,31 @@ class Domain:
 
 def _padded_range(values: Floats) -> tuple[float, float, float]:
     """The start, span and margin of a column, less any stray such as 1e15. Repeats do not count."""
-    distinct = np.unique(values).astype(float)
-    distinct = distinct[np.isfinite(distinct)]
+    distinct, first, last = _bulk(values)
     if len(distinct) < 2:
         return distinct.sum() - 0.5, 1.0, 0.5
-    outer = int(np.ceil(STRAY_SHARE * len(distinct))) if len(distinct) > 4 else 0
-    first, last = outer, len(distinct) - 1 - outer
     gaps = np.flatnonzero(np.diff(distinct) > STRAY_GAP * (distinct[last] - distinct[first]))
     low = distinct[max(gaps[gaps < first] + 1, default=0)]
     high = distinct[min(gaps[gaps >= last], default=-1)]
     margin = (high - low) * min(MAX_MARGIN, len(distinct) ** -0.5)
     return low - margin, high - low + 2 * margin, margin
+
+
+def _reach(target: Floats) -> float:
+    sizes, first, last = _bulk(np.abs(target))
+    if first == 0:
+        return LARGEST_TARGET
+    jumps = np.flatnonzero(sizes[last + 1 :] / TARGET_GAP > sizes[last:-1])
+    largest = sizes[last + jumps[0] if len(jumps) else -1]
+    return float(np.clip(TARGET_GAP * largest, LEAST_STRAY, LARGEST_TARGET))
+
+
+def _bulk(values: Floats) -> tuple[Floats, int, int]:
+    """The distinct, finite values, and the places of the first and last that cannot be strays."""
+    distinct = np.unique(values).astype(float)
+    distinct = distinct[np.isfinite(distinct)]
+    outer = int(np.ceil(STRAY_SHARE * len(distinct))) if len(distinct) > 4 else 0
+    return distinct, outer, len(distinct) - 1 - outer
 
 
 @lean_kernel

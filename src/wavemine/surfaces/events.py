@@ -82,7 +82,7 @@ def _noise(surface: Surface, rows: Sample, f: Floats) -> Floats:
 def _regions(surface: Surface, batch: Rows) -> tuple[Region, ...]:
     shape, domain, loss = surface.shape, surface.shape.domain, surface.shape.loss
     rows = Sample.of(domain, batch[Sample.telling(batch)])
-    rows = rows[~unplaced(shape.basis, rows.unit)]
+    rows = rows[~unplaced(shape.basis, rows.unit) & (np.abs(rows.target) <= domain.reach)]
     if len(rows) < 2 * CELL_ROWS:
         return ()
     rows = replace(rows, weight=rows.weight / rows.weight.mean())

@@ -101,7 +101,8 @@ def gather_findings(
 
 def _method(surface: Surface) -> str:
     basis, levels = surface.shape.basis, len(surface.shape.detail.levels)
-    words = f"a sparse basis of {basis.gram_shape[0]:,} terms"
+    terms = basis.gram_shape[0]
+    words = f"a sparse basis of {terms:,} terms" if terms > 1 else "a constant"
     if isinstance(basis, SplineBasis):
         sides = (f"{nodes:,}" for nodes in basis.shape[: len(basis.columns)])
         words = f"a grid of {' × '.join(sides)} splines"

@@ -18,7 +18,7 @@ from wavemine.core.errors import InputError, LimitError, Notice
 from wavemine.core.parallel import MAX_SHARES, map_and_merge, slices
 from wavemine.core.rows import Rows, Source
 from wavemine.surfaces.basis import Equations, Task, no_equations
-from wavemine.surfaces.domain import Domain
+from wavemine.surfaces.domain import LARGEST_TARGET, Domain
 from wavemine.surfaces.findings import HeldOut, held_out_of
 from wavemine.surfaces.intervals import Calibration, extra_variance
 from wavemine.surfaces.learning import NEWTON_STEPS, Lesson, learn
@@ -88,7 +88,7 @@ def _is_smooth(shape: Shape, source: Source, seed: int) -> bool:
     if shape.detail.levels or len(shape.coefficients) > SMOOTH_SIZE:
         return False
     some = _labelled_sample(source, min(source.n_rows // CHECKED_SHARE, SAMPLE_ROWS), seed + 1)
-    rows = Sample.of(shape.domain, some)
+    rows = _in_domain(shape.domain, type(shape.loss), some)
     rows = shuffled(rows[~unplaced(shape.basis, rows.unit)], seed)  # copies would be a pattern
     f = shape.f(rows.unit)
     target, weight = shape.loss.working(f, rows)
@@ -105,8 +105,11 @@ def _lesson(
 ) -> tuple[Lesson, float]:
     """What a sample of `size` rows teaches, and the weight of one observation."""
     rows = _labelled_sample(source, size, seed)
-    domain = Domain.around(rows.points, source.columns)
-    sample = shuffled(_in_domain(domain, kind, rows), seed)
+    domain = Domain.around(rows.points, source.columns, rows.target)
+    sample = _in_domain(domain, kind, rows)
+    if len(sample) == 0 or 0 < np.ptp(sample.target) < 1 / LARGEST_TARGET:
+        raise InputError("The target is too large or too small to be squared. Change its units.")
+    sample = shuffled(sample, seed)
     if len(sample) < 2:
         raise InputError("A surface needs at least two different rows, and there is only 1 sample.")
     weight_unit = float(sample.weight.mean())
@@ -176,5 +179,14 @@ def _labelled(rows: Rows) -> Rows:
 
 def _in_domain(domain: Domain, kind: type[Loss], rows: Rows) -> Sample:
     sample = Sample.of(domain, rows)
+    is_stray = np.abs(sample.target) > domain.reach
+    if is_stray.any():
+        warnings.warn(
+            f"Left out the rows whose target is beyond ±{domain.reach:.2g}: it is far from all the "
+            "others, as a dummy value is. They are listed among the events.",
+            Notice,
+            stacklevel=1,
+        )
+        sample = sample[~is_stray]
     kind.check(sample)
     return sample
