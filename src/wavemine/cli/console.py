@@ -22,7 +22,8 @@ def printable(text: object) -> str:
 
 def say(*lines: str) -> None:
     """Print lines of the summary."""
-    print("\n".join(map(printable, lines)))
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(map(printable, lines)).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def say_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:

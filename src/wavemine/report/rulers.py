@@ -82,7 +82,7 @@ class NumberRuler:
             least, most = np.log10([self.linear_within, max(-self.low, self.high)])
             powers = 10 ** np.arange(np.floor(most), least + 0.3, -np.ceil((most - least) / 4))
             values = np.r_[-powers, 0, powers]
-        digits = next(n for n in range(6, 18) if len({f"{v:.{n}g}" for v in values}) == len(values))
+        digits = next(n for n in range(8, 18) if len({f"{v:.{n}g}" for v in values}) == len(values))
         return values, [f"{value + 0.0:,.{digits}g}" for value in values]
 
     def _date_ticks(self) -> tuple[Floats, list[str]]:
