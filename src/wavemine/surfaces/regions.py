@@ -94,8 +94,10 @@ def _hot_cells(unit: Floats, scores: Floats, least: float) -> list[tuple[float, 
             lean = sums / np.sqrt(np.maximum(counts, squares) + 1)
             # Where a trend misses everywhere, a region must stand out from the other cells.
             lean /= max(_usual_size(lean[cell]), 1.0)
-            best = np.argsort(-np.abs(lean))[:MAX_REGIONS]
-            hot += [(float(lean[c]), cell, c) for c in best if abs(lean[c]) > least]
+            # That scaling would rank a peak below the wider dips around it, so it is undone.
+            strength = lean * np.sqrt(np.maximum(squares / (counts + 1), 1)) * (abs(lean) > least)
+            best = np.argsort(-np.abs(strength))[:MAX_REGIONS]
+            hot += [(float(strength[c]), cell, c) for c in best if strength[c]]
     hot = sorted(hot, key=lambda found: -abs(found[0]))[: 5 * MAX_REGIONS]
     return [(score, (cell == c) & complete) for score, cell, c in hot]
 
