@@ -27,7 +27,7 @@ def start(tmp_path):
     mixed_table().write_csv(tmp_path / "sales.csv")
 
     def start(line, prelude="", **environment):
-        code = f"import resource, sys\n{prelude}\nfrom wavemine.cli.main import main\nexit(main())"
+        code = f"import resource, sys\n{prelude}\nfrom wavemine.__main__ import run\nrun()"
         return subprocess.Popen(
             [sys.executable, "-c", code, *line.split()],
             cwd=tmp_path,

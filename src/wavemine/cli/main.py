@@ -1,9 +1,7 @@
 """The entry point: finds the subcommand, and turns failures into one message and a status."""
 
-import _thread
 import os
 import sys
-import threading
 from collections.abc import Sequence
 
 import cyclopts
@@ -35,7 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     for name, summary in _COMMANDS.items():
         app.command(f"wavemine.cli.{name}:{name}", name=name, help=summary)
-    sys.unraisablehook = _repeat_interrupt
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
@@ -49,14 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flush fails
         return PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(str(error))
     return 0
-
-
-def _repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops a Ctrl-C that lands in a destructor or a callback of the compiler's."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.05, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(lost)
 
 
 def _fail(message: str) -> int:
