@@ -37,6 +37,14 @@ def test_it_reports_classes_and_outliers_and_skips_a_bad_line(watch, write):
     assert "2,220 rows" in notices
 
 
+@pytest.mark.parametrize("options", ["--window 400", "--window 40 --time clock"])
+def test_a_fault_that_leaves_the_window_within_one_read_is_seen(watch, options):
+    broken = NEW.filter(id="c003").with_columns(id=pl.lit("odd"), income=1e12, rate=-5.0)
+    rows = pl.concat([NEW[:900], broken, NEW[900:]]).with_columns(clock=pl.row_index() / 10)
+    alerts, _ = watch(rows.write_csv(), options)
+    assert "odd" in [alert["id"] for alert in alerts if alert["event"] == "outlier"]
+
+
 def test_a_replay_counts_no_row_twice(watch):
     watch(NEW[:1000].write_csv(), "--checkpoint state")
     watch(NEW.write_csv(), "--checkpoint state --replay")

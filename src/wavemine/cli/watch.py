@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -65,20 +66,29 @@ def watch(
             if not quiet:
                 notify(f"going on from {checkpoint}, after {stream.n_rows:,} rows")
         skipped, earlier = (stream.n_lines, 0) if replay else (0, stream.n_lines)
-        tables = read_lines(
-            sys.stdin.buffer, stream.roles, stream.columns, reading, notify, skipped
-        )
         with Checkpoints(stream, checkpoint, checkpoint_every) as checkpoints:
-            for table, n_lines in tables:
+
+            def catch_up() -> None:
+                with checkpoints.changing():
+                    _write(stream.alerts(min_points))
+
+            for table, n_lines in read_lines(
+                sys.stdin.buffer, stream.roles, stream.columns, reading, notify, skipped, catch_up
+            ):
                 with checkpoints.changing():
                     outside = stream.n_outside
-                    stream.update(table).n_lines = earlier + n_lines
-                    for alert in stream.alerts(min_points):
-                        print(json.dumps(alert, default=str), flush=True)
+                    _write(stream.follow(table, min_points))
+                    stream.n_lines = earlier + n_lines
                 if not quiet and stream.n_outside.bit_length() > outside.bit_length():
                     notify(_progress(stream))
+            catch_up()
         if not quiet:
             notify(_progress(stream))
+
+
+def _write(alerts: Iterable[dict[str, object]]) -> None:
+    for alert in alerts:
+        print(json.dumps(alert, default=str), flush=True)
 
 
 def _progress(stream: "CloudStream") -> str:

@@ -1,7 +1,8 @@
 """Clouds that grow row by row, with answers that are worked out again only where rows changed."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from wavemine.core.parallel import slices
 from wavemine.core.rows import Rows
 
 BLOCK_CLOUDS = 4096  # whose counts are copied at once
+ROWS_PER_ANSWER = 32  # a cloud's answers cost about as much as reading this many lines
 SURE = 0.6  # a class is announced from this confidence on, so that a toss-up does not flicker
 CALM = 1.0  # an outlier must fall this far below the threshold before it can be announced again
 
@@ -58,17 +60,15 @@ class Stream:
         accounts = saved.accounts if saved else Accounts.empty(0, views.n_cells)
         self.ledger = Ledger(views, accounts, saved.order.tolist() if saved else ())
         self._caches: dict[str, tuple[set[int], dict[str, Array]]] = {}
-        self._unannounced: set[int] = set()
+        self._unannounced = set(self.ledger.slot_of.values())
+        self._announced_rows, self._half_window = self.log.n_rows, -np.inf
         if saved and self._window and len(saved.times):
             slots = np.arange(len(accounts.ids))
             self._window.add(saved.window.batch(slots, slots), saved.times)
 
     def add(self, rows: Rows, ids: Array, times: Floats | None) -> None:
         """Take rows whose cloud numbers index `ids`. By default a row's time is its number."""
-        first, domain = self.log.n_rows, self.miner.space.views.domain
-        if times is None:
-            times = np.arange(first, first + len(rows), dtype=float)
-        n_rows = len(rows)
+        domain, n_rows, times = self.miner.space.views.domain, len(rows), self._clock(rows, times)
         if rows.weight is not None and not rows.weight.all():
             counted = rows.weight > 0
             rows, times = rows[counted], times[counted]
@@ -81,6 +81,21 @@ class Stream:
             self.ledger.post(batch, self._window.add(batch, times) if self._window else [])
         self.log.n_rows += n_rows
         self.log.n_outside += int(domain.outside(rows.points).sum())
+
+    def add_with_pauses(self, rows: Rows, ids: Array, times: Floats | None) -> Iterator[None]:
+        """`add`, pausing when alerts are due: so often that no row leaves the window unseen."""
+        times, cuts = self._clock(rows, times), []
+        if self._window:
+            halves = np.maximum.accumulate(
+                np.r_[self._half_window, times // (self._window.length / 2)]
+            )
+            cuts, self._half_window = np.flatnonzero(np.diff(halves)).tolist(), halves[-1]
+        for number, (start, stop) in enumerate(pairwise([0, *cuts, len(rows)])):
+            if number:
+                yield
+            self.add(rows[start:stop], ids, times[start:stop])
+        if self.log.n_rows - self._announced_rows >= ROWS_PER_ANSWER * len(self.ledger.slot_of):
+            yield
 
     def answers(self, slots: Ints) -> dict[str, Array]:
         cache = self._refreshed("answers", self.miner.answers)
@@ -102,6 +117,7 @@ class Stream:
         slots = np.array(sorted(self._unannounced), np.int64)
         slots = slots[accounts.rows[slots] >= max(min_points, 1)]
         self._unannounced.clear()
+        self._announced_rows = log.n_rows
         answers, events = self.answers(slots), []
         for at, slot in enumerate(slots.tolist()):
             key = accounts.ids[slot]
@@ -126,6 +142,9 @@ class Stream:
         cloud = np.concatenate([np.empty(0, np.int32), *(batch.cloud for batch in batches)])
         times = times[np.argsort(cloud, kind="stable")]
         return Checkpoint(self.miner, self.log, accounts, order, window, times)
+
+    def _clock(self, rows: Rows, times: Floats | None) -> Floats:
+        return self.log.n_rows + np.arange(len(rows), dtype=float) if times is None else times
 
     def _note_changes(self) -> None:
         changed = self.ledger.take_changed().tolist()

@@ -1,7 +1,7 @@
 """`CloudStream`."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from numbers import Real
@@ -73,18 +73,15 @@ class CloudStream:
 
     def update(self, table: Any) -> Self:
         """Take the rows of a frame or of files. Ids may be new."""
-        if not isinstance(table, Table):
-            if hasattr(table, "shape") and table.shape[0] == 0:
-                return self
-            if self._started is None:
-                self._start(open_table(table, self.roles))
-            table = open_table(table, self.roles, like=self.columns)
-        assert table.census is not None
-        d = len(self._stream.miner.space.columns)
-        for part in table.parts():
-            rows, times = self._timed(part(), table.columns)
-            self._stream.add(replace(rows, points=rows.points[:, :d]), table.census.ids, times)
+        for batch in self._batches(table):
+            self._stream.add(*batch)
         return self
+
+    def follow(self, table: Any, min_points: int = 10) -> Iterator[dict[str, Any]]:
+        """`update` as a generator of the alerts that fall due. `alerts` then gives the rest."""
+        for batch in self._batches(table):
+            for _ in self._stream.add_with_pauses(*batch):
+                yield from self.alerts(min_points)
 
     @property
     def columns(self) -> Columns | None:
@@ -193,6 +190,19 @@ class CloudStream:
             raise InputError("This stream has no model and no rows yet. Call update first.")
         return self._started
 
+    def _batches(self, table: Any) -> Iterator[tuple[Rows, Array, Floats | None]]:
+        if not isinstance(table, Table):
+            if hasattr(table, "shape") and table.shape[0] == 0:
+                return
+            if self._started is None:
+                self._start(open_table(table, self.roles))
+            table = open_table(table, self.roles, like=self.columns)
+        assert table.census is not None
+        d = len(self._stream.miner.space.columns)
+        for part in table.parts():
+            rows, times = self._timed(part(), table.columns)
+            yield replace(rows, points=rows.points[:, :d]), table.census.ids, times
+
     @one_blas_thread()
     def _start(self, table: Table) -> None:
         assert table.census is not None
@@ -209,7 +219,7 @@ class CloudStream:
         if timed.all():
             return rows, times
         message = f"Left out {(~timed).sum():,} of the rows: they have no {self._time.name!r}."
-        warnings.warn(message, Notice, stacklevel=3)
+        warnings.warn(message, Notice, stacklevel=4)
         return rows[timed], times[timed]
 
     def _time_place(self, columns: Columns) -> int | None:

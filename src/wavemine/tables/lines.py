@@ -2,6 +2,7 @@
 
 import csv
 import json
+import select
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, BinaryIO, TypeAlias
@@ -33,14 +34,16 @@ def read_lines(
     options: ReadOptions,
     on_problem: Callable[[str], None],
     skip_lines: int = 0,
+    on_idle: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Table, int]]:
     """Tables of the whole lines that have arrived, each with the count of data lines so far.
 
     A bad line is reported and skipped. The first `skip_lines` data lines are passed over.
+    `on_idle` is called before waiting for more input.
     """
     reader: _LineReader | None = None
     number = header_lines = 0
-    for lines in _arrivals(stream):
+    for lines in _arrivals(stream, on_idle):
         rows = []
         for line in lines:
             number += 1
@@ -161,12 +164,21 @@ def _line(numbers: Sequence[int], row: int) -> str:
     return f"line {numbers[row]:,}"
 
 
-def _arrivals(stream: BinaryIO) -> Iterator[list[bytes]]:
+def _arrivals(stream: BinaryIO, on_idle: Callable[[], None]) -> Iterator[list[bytes]]:
     read, pending = getattr(stream, "read1", None) or stream.read, b""
     while block := read(READ_BYTES):
         *lines, pending = (pending + block).split(b"\n")
         if len(pending) > MAX_LINE_BYTES:
             raise InputError("The input has no line ends. Send each row on a line of its own.")
         yield lines
+        if not _has_more(stream):
+            on_idle()
     if pending:
         yield [pending]
+
+
+def _has_more(stream: BinaryIO) -> bool:
+    try:
+        return bool(select.select([stream], [], [], 0)[0])
+    except (OSError, TypeError):  # it has no descriptor, or is a pipe on Windows
+        return False
