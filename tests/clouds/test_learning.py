@@ -115,7 +115,7 @@ def test_unlabelled_clouds_are_not_a_class():
     [
         (["a"] * 4, "two classes"),
         ([0.5, 1.2, 3.3, 4.1], "CloudRegressor"),
-        ([None] * 4, "No cloud has a label"),
+        ([None] * 4, "Every label is empty"),
         (["a", 1, "b", 2], "mix"),
         ([0, 1], "4 clouds"),
     ],

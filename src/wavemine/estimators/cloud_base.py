@@ -3,9 +3,8 @@
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from wavemine.clouds.collection import Clouds
@@ -61,11 +60,6 @@ class CloudEstimator(Saveable, BaseEstimator):
     def _tally(self, X: Any) -> Tally:
         clouds = self._clouds(X)
         return self._space.tally(clouds)
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ from wavemine.core.arrays import Ints
 from wavemine.core.blas import one_blas_thread
 from wavemine.estimators.cloud_base import CloudEstimator, check_count
 from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.seeds import seed_of
 
 
 class CloudClusterer(ClusterMixin, CloudEstimator):
@@ -35,7 +36,7 @@ class CloudClusterer(ClusterMixin, CloudEstimator):
 
     @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
-        clouds, seed = as_clouds(X), self._seed()
+        clouds, seed = as_clouds(X), seed_of(self.random_state)
         check_n_clusters(self.n_clusters, len(clouds))
         space, tally = fit_space(clouds, seed)
         self.model_, places, self.labels_ = fit_clusters(space, tally, self.n_clusters, seed)

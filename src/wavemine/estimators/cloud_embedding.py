@@ -14,6 +14,7 @@ from wavemine.core.arrays import Array, Floats
 from wavemine.core.blas import one_blas_thread
 from wavemine.estimators.cloud_base import CloudEstimator, check_count
 from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.seeds import seed_of
 
 MAX_COMPONENTS = 1024
 
@@ -65,7 +66,7 @@ class CloudEmbedding(TransformerMixin, CloudEstimator):
 
     def _fit(self, X: Any) -> Tally:
         count = check_count("n_components", self.n_components, MAX_COMPONENTS, "the limit")
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         space, tally = fit_space(as_clouds(X), seed)
         self.model_ = fit_projection(space, tally, count, seed)
         return tally

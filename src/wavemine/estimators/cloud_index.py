@@ -12,6 +12,7 @@ from wavemine.core.arrays import Floats, Ints
 from wavemine.core.blas import one_blas_thread
 from wavemine.estimators.cloud_base import CloudEstimator, check_count
 from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.seeds import seed_of
 
 
 class CloudIndex(CloudEstimator):
@@ -30,7 +31,7 @@ class CloudIndex(CloudEstimator):
 
     @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
-        clouds, seed = as_clouds(X), self._seed()
+        clouds, seed = as_clouds(X), seed_of(self.random_state)
         self.model_, self.ids_ = Index.fit(*fit_space(clouds, seed), seed), clouds.ids
         return self
 

@@ -1,4 +1,4 @@
-"""Whatever users pass as clouds and labels, checked and turned into `Clouds` and arrays."""
+"""Whatever users pass as clouds, checked and turned into `Clouds`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wavemine.clouds.collection import Clouds
-from wavemine.core.arrays import Array, Floats, Mask
+from wavemine.core.arrays import Floats
 from wavemine.core.columns import Columns, numbered_columns
 from wavemine.core.errors import InputError
 from wavemine.tables import ReadOptions, Roles, frame_source, is_frame, is_path, open_table
@@ -66,36 +66,6 @@ def as_clouds(X: Any, columns: Columns | None = None) -> Clouds:
         if not X.sizes.all():
             raise InputError(f"Cloud {X.sizes.argmin()} has no points. Leave it out.")
     return X if columns is None else X.matching(columns)
-
-
-def check_labels(y: Any, n_clouds: int) -> tuple[Array, Mask]:
-    """The labels that are present, and the mask of the clouds that have one."""
-    if y is None:
-        raise InputError("Labels are needed: call fit(X, y), with one label a cloud.")
-    # As objects, so that a NaN among text labels does not become the class "nan".
-    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    if labels.shape not in ((n_clouds,), (n_clouds, 1)):
-        raise InputError(f"There are {n_clouds} clouds, but the labels have shape {labels.shape}.")
-    labels = labels.ravel()
-    if labels.dtype.kind not in "OT":
-        labelled = labels == labels
-        present = labels[labelled]
-    else:
-        labelled = np.array([not _is_empty(label) for label in labels])
-        values = labels[labelled].tolist()
-        if len({isinstance(value, str) for value in values}) > 1:
-            raise InputError("The labels mix text with other values. Make them all text.")
-        present = np.array(values)
-    if not labelled.any():
-        raise InputError("No cloud has a label. Give labels for at least some.")
-    return present, labelled
-
-
-def _is_empty(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA has no truth value
-        return True
 
 
 def as_names(names: str | Sequence[str]) -> tuple[str, ...]:

@@ -12,14 +12,16 @@ from wavemine.core.arrays import Array, Floats, Mask
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.errors import InputError
 from wavemine.estimators.cloud_base import CloudEstimator
-from wavemine.estimators.cloud_input import as_clouds, check_labels
+from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.labels import check_labels
+from wavemine.estimators.seeds import seed_of
 
 
 class CloudClassifier(ClassifierMixin, CloudEstimator):
     """Classify clouds by kernel ridge regression on their divergences.
 
     Views are weighted by what they say about the labels, and the kernel is tuned by leave-one-out.
-    Clouds whose label is None or NaN are not learnt from.
+    Clouds whose label is None or NaN are not learnt from. Without `y`, the labels are `X.labels`.
 
     Parameters
     ----------
@@ -40,9 +42,9 @@ class CloudClassifier(ClassifierMixin, CloudEstimator):
         self.random_state = random_state
 
     @one_blas_thread()
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        clouds, seed = as_clouds(X), self._seed()
-        labels, labelled = check_labels(y, len(clouds))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        clouds, seed = as_clouds(X), seed_of(self.random_state)
+        labels, labelled = check_labels(clouds.labels if y is None else y, len(clouds))
         if labels.dtype.kind == "f" and (labels % 1 != 0).any():
             raise InputError("The labels are continuous numbers. Use CloudRegressor for those.")
         weight = _cloud_weights(sample_weight, labelled) * self._class_weights(labels)
@@ -91,9 +93,9 @@ class CloudRegressor(RegressorMixin, CloudEstimator):
         self.random_state = random_state
 
     @one_blas_thread()
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        clouds, seed = as_clouds(X), self._seed()
-        labels, labelled = check_labels(y, len(clouds))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        clouds, seed = as_clouds(X), seed_of(self.random_state)
+        labels, labelled = check_labels(clouds.labels if y is None else y, len(clouds))
         weight = _cloud_weights(sample_weight, labelled)
         self.model_, self.held_out_ = fit_regressor(
             *fit_space(clouds, seed), np.flatnonzero(labelled), labels, weight, seed

@@ -11,8 +11,10 @@ from wavemine.core.blas import one_blas_thread
 from wavemine.core.errors import InputError
 from wavemine.estimators.cloud_base import CloudEstimator
 from wavemine.estimators.cloud_clusterer import check_n_clusters
-from wavemine.estimators.cloud_input import as_clouds, check_labels
+from wavemine.estimators.cloud_input import as_clouds
 from wavemine.estimators.cloud_output import findings_table
+from wavemine.estimators.labels import check_labels
+from wavemine.estimators.seeds import seed_of
 
 
 class CloudMiner(CloudEstimator):
@@ -50,7 +52,9 @@ class CloudMiner(CloudEstimator):
             raise InputError(f"task must be one of {get_args(Task)}, not {self.task!r}.")
         y = clouds.census.labels if y is None else y
         labels = None if y is None else Labels(*check_labels(y, len(clouds)), self.task)
-        self.model_, self.findings_ = mine(clouds, labels, self.n_clusters, self._seed())
+        self.model_, self.findings_ = mine(
+            clouds, labels, self.n_clusters, seed_of(self.random_state)
+        )
         return self
 
     @one_blas_thread()

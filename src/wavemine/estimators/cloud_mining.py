@@ -9,9 +9,9 @@ from wavemine.clouds.mining import Task, apply_miner
 from wavemine.core.blas import one_blas_thread
 from wavemine.core.errors import InputError
 from wavemine.estimators.cloud_base import CloudEstimator
-from wavemine.estimators.cloud_input import check_labels
 from wavemine.estimators.cloud_miner import CloudMiner
 from wavemine.estimators.dmine import DMine
+from wavemine.estimators.labels import check_labels
 
 
 def mine_clouds(

@@ -11,6 +11,7 @@ from wavemine.core.arrays import Floats, Ints
 from wavemine.core.blas import one_blas_thread
 from wavemine.estimators.cloud_base import CloudEstimator
 from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.seeds import seed_of
 
 
 class CloudOutlierDetector(OutlierMixin, CloudEstimator):
@@ -30,7 +31,7 @@ class CloudOutlierDetector(OutlierMixin, CloudEstimator):
 
     @one_blas_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         space, tally = fit_space(as_clouds(X), seed)
         self.model_ = fit_outliers(space, tally, seed)
         self.scores_ = self.model_.scores(tally)

@@ -17,7 +17,9 @@ from wavemine.core.arrays import Array, Floats, Ints
 from wavemine.core.columns import Columns
 from wavemine.core.errors import InputError, Notice
 from wavemine.estimators.cloud_base import CloudEstimator, check_count
-from wavemine.estimators.cloud_input import as_clouds, check_labels
+from wavemine.estimators.cloud_input import as_clouds
+from wavemine.estimators.labels import check_labels
+from wavemine.estimators.seeds import seed_of
 
 
 class DMine(ClassifierMixin, CloudEstimator):
@@ -75,7 +77,7 @@ class DMine(ClassifierMixin, CloudEstimator):
         k = check_count("n_neighbors", self.n_neighbors, len(labels), "the labelled clouds")
         segments, method = self._segments(), self._method()
         dimensions = self._dimensions(len(clouds.columns))
-        mined = Mined.fit(clouds, segments, method, dimensions, self._seed())
+        mined = Mined.fit(clouds, segments, method, dimensions, seed_of(self.random_state))
         self.model_ = Voters.among(mined, labels, labelled, k)
         return self
 

@@ -11,6 +11,7 @@ from wavemine.core.atomic import PathLike
 from wavemine.core.columns import Columns
 from wavemine.core.errors import InputError
 from wavemine.core.rows import Rows, Source
+from wavemine.estimators.seeds import seed_of
 from wavemine.estimators.surface_base import STREAM_GROWTH, SurfaceEstimator
 from wavemine.estimators.surface_input import query_source, training_source
 from wavemine.surfaces.effects import Effects, effects_of
@@ -142,7 +143,9 @@ class SurfaceRegressor(RegressorMixin, SurfaceEstimator):
     def _fit(self, source: Source, growth: float) -> Self:
         if not isinstance(self.loss, str) or self.loss not in LOSSES:
             raise InputError(f"loss must be one of {list(LOSSES)}, not {self.loss!r}.")
-        self.model_, self.held_out_ = fit_surface(source, LOSSES[self.loss], self._seed(), growth)
+        self.model_, self.held_out_ = fit_surface(
+            source, LOSSES[self.loss], seed_of(self.random_state), growth
+        )
         return self
 
     def _training(self, X: Any, y: Any, weight: Any, exposure: Any, like: Columns | None) -> Source:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from wavemine.core.arrays import Array, Floats
@@ -44,9 +43,6 @@ class SurfaceEstimator(Saveable, BaseEstimator):
     def _fitted(self) -> Any:
         check_is_fitted(self, "model_")
         return self.model_
-
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31))
 
     @staticmethod
     def _by_row(source: Source, function: Callable[[Rows], Floats]) -> Floats:

@@ -10,6 +10,7 @@ from wavemine.core.arrays import Array, Floats
 from wavemine.core.columns import Columns
 from wavemine.core.errors import InputError
 from wavemine.core.rows import Rows
+from wavemine.estimators.seeds import seed_of
 from wavemine.estimators.surface_base import STREAM_GROWTH, SurfaceEstimator
 from wavemine.estimators.surface_input import query_source
 from wavemine.estimators.surface_labels import Labelled, labelled_source
@@ -106,7 +107,7 @@ class SurfaceClassifier(ClassifierMixin, SurfaceEstimator):
     def _fit(self, data: Labelled, classes: Array, growth: float) -> Self:
         if len(classes) < 2:
             raise InputError("The target has only one class. A classifier needs two or more.")
-        seed = self._seed()
+        seed = seed_of(self.random_state)
         sources = map(data.one_against_rest, _with_surfaces(classes))
         fits = [fit_surface(source, Logistic, seed, growth) for source in sources]
         self.model_, self.held_out_ = zip(*fits, strict=True)

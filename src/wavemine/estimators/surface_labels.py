@@ -13,7 +13,7 @@ from wavemine.core.columns import Columns
 from wavemine.core.errors import InputError, LimitError
 from wavemine.core.parallel import map_and_merge
 from wavemine.core.rows import MappedSource, Rows, Source, matched
-from wavemine.estimators.cloud_input import check_labels
+from wavemine.estimators.labels import check_labels
 from wavemine.estimators.surface_input import opened_source
 from wavemine.surfaces.sample import Sample
 

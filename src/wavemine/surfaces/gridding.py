@@ -139,7 +139,9 @@ def _typical_row(points: Floats, columns: Columns) -> Floats:
     return typical
 
 
-def _place(name: str, columns: Columns) -> int:
+def _place(name: str | int, columns: Columns) -> int:
+    if isinstance(name, int) and 0 <= name < len(columns):
+        return name
     names = [column.name for column in columns]
     if (place := find_name(str(name), names)) is None:
         raise InputError(f"The surface has no column {name!r}. Its columns are {names}.")

@@ -27,8 +27,8 @@ MAX_ROUNDS = 25  # only noise-free targets go on gaining for longer
 SHORTLIST = 100  # or as many as there are terms; up to half are taken
 LEAST_GAIN = 0.02  # of the residual, for a round to be worth its time at FULL_TERMS
 FULL_TERMS = 150  # smaller bases are so quick that smaller gains are worth having
-PRECISE = 0.002  # of the squares: with less noise, useful terms lie nearly in the span and hide
-WIDENING = 8  # so a round that gains little is followed by a shortlist this many times longer
+PRECISE = 0.01  # of the squares: with less noise, useful terms lie nearly in the span and hide
+SMALL_GAIN, WIDENING = 0.1, 8  # so after a round of such a gain, the shortlist is so much longer
 FIRST_PENALTY = 0.1  # on each column's slope, with which the search starts
 LEAST_PRIOR = 10.0  # a candidate is allowed at least this t² before the data are seen
 LEAST_HEIGHT = 0.1  # of a term where its rows are, squared, against that of well-spread rows
@@ -95,7 +95,7 @@ class _Search:
             least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
             idle = idle + 1 if gain < least * fit.noise * len(task) else 0
             is_precise = fit.noise * len(task) < PRECISE * self.sums.squares
-            is_wide = is_precise and gain < 0.1 * fit.noise * len(task)
+            is_wide = is_precise and gain < SMALL_GAIN * fit.noise * len(task)
             is_settled = not chosen and is_kept.all() and not is_wide
             is_full = len(self.terms) >= most
             if idle == 2 or is_settled or is_full:

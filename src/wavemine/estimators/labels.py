@@ -1,0 +1,36 @@
+"""Whatever users pass as labels, some of which may be empty."""
+
+from typing import Any
+
+import numpy as np
+
+from wavemine.core.arrays import Array, Mask
+from wavemine.core.errors import InputError
+
+
+def check_labels(y: Any, n_clouds: int) -> tuple[Array, Mask]:
+    """The labels that are present, and the mask of the clouds that have one."""
+    # As objects, so that a NaN among text labels does not become the class "nan".
+    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if labels.shape not in ((n_clouds,), (n_clouds, 1)):
+        raise InputError(f"There are {n_clouds} clouds, but the labels have shape {labels.shape}.")
+    labels = labels.ravel()
+    if labels.dtype.kind not in "OT":
+        labelled = labels == labels
+        present = labels[labelled]
+    else:
+        labelled = np.array([not _is_empty(label) for label in labels])
+        values = labels[labelled].tolist()
+        if len({isinstance(value, str) for value in values}) > 1:
+            raise InputError("The labels mix text with other values. Make them all text.")
+        present = np.array(values)
+    if not labelled.any():
+        raise InputError("Every label is empty. Give one for at least some clouds or rows.")
+    return present, labelled
+
+
+def _is_empty(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA has no truth value
+        return True
