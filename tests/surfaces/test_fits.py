@@ -49,13 +49,23 @@ def test_fine_detail_along_one_column_is_followed():
     assert rms(fit(*noisy(8000, 3, seasons)).predict(inside(3)) - seasons(inside(3))) < 0.1
 
 
+def test_thresholds_are_sharp_and_a_steep_slope_is_no_threshold():
+    def tariff(X):
+        return 2 * (X[:, 0] > 0.37) + 3 * (X[:, 1] > 0.81) * (X[:, 2] < 0.3)
+
+    errors = fit(*noisy(8000, 4, tariff)).predict(inside(4)) - tariff(inside(4))
+    assert np.quantile(np.abs(errors), 0.99) < 0.05
+    steep = fit(*noisy(3000, 3, lambda X: np.tanh(40 * (X[:, 0] - 0.3)), noise=0.01))
+    assert steep.gradient(inside(3, 20_000))[:, 0].max() == pytest.approx(40, rel=0.15)
+
+
 def test_nothing_towers_between_stations():
     rng = np.random.default_rng(0)
     places, bias = rng.random((40, 2)), rng.normal(0, 0.1, 40)
     station, day = rng.integers(40, size=16_000), rng.random(16_000)
     y = places[station, 1] + np.sin(6 * day) + bias[station] + rng.normal(0, 0.3, len(day))
     model, X = fit(np.column_stack([places[station], day]), y), inside(3, 20_000)
-    assert np.abs(model.predict(X) - X[:, 1] - np.sin(6 * X[:, 2])).max() < 1
+    assert rms(model.predict(X) - X[:, 1] - np.sin(6 * X[:, 2])) < 0.25  # 0.42 if bumps may tower
 
 
 def test_units_and_the_order_of_rows_change_nothing(columns):

@@ -8,7 +8,14 @@ from wavemine.surfaces.basis import Equations
 from wavemine.surfaces.detail.lattice import STRIDES, Lattice, Level, number_nodes
 from wavemine.surfaces.detail.ridge import ridge
 from wavemine.surfaces.resolution import patterns
-from wavemine.surfaces.sparse.factors import BUMP, INDICATOR, POLYNOMIAL, factor_values, products
+from wavemine.surfaces.sparse.factors import (
+    BUMP,
+    INDICATOR,
+    POLYNOMIAL,
+    RAMP,
+    factor_values,
+    products,
+)
 from wavemine.surfaces.sparse.prior import posterior
 
 
@@ -19,6 +26,8 @@ def test_factors_and_their_products():
     terms = np.array([[-1, -1], [0, -1], [1, -1], [0, 2]])
     found = products(factor_values(u, factors), terms, np.full(50, 2.0))
     assert found == pytest.approx(2 * np.array([np.ones(50), a, b, a * c]), abs=1e-9)
+    t = np.clip(4 * u[0] - 2, -1, 1)
+    assert factor_values(u, np.array([[0, RAMP, 1, 2]]))[0] == pytest.approx((3 * t - t**3) / 2)
 
 
 def test_the_posterior_is_ridge_regression():

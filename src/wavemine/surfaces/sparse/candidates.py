@@ -6,7 +6,7 @@ import numpy as np
 
 from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.surfaces.axes import MISSING, PLAIN, Axes
-from wavemine.surfaces.sparse.factors import BUMP, INDICATOR, POLYNOMIAL, Factor, is_bump
+from wavemine.surfaces.sparse.factors import BUMP, INDICATOR, POLYNOMIAL, Factor, fineness, is_bump
 
 MAX_ORDER = 6  # factors in a term
 MAX_STEMS = 250  # a round's time grows with them
@@ -24,19 +24,20 @@ class Candidates:
     def __init__(self, axes: Axes, unit: Floats, columns: Ints, is_category: Mask) -> None:
         self._open: dict[Factor, None] = {}
         self._column_cost = max(np.log((len(columns) + 1) / USUAL_COLUMNS), 0)
-        self._add(
+        self.open(
             factor
             for column in columns.tolist()
             for factor in _first_factors(axes, column, unit[column], is_category[column])
         )
         self._singles = [(int(f),) for f in np.argsort(self.costs[:-1], kind="stable")]
         slopes = {Factor(axes.even_axis(column), POLYNOMIAL, 1) for column in columns.tolist()}
+        self.even_axes = [axes.even_axis(c) for c in columns.tolist() if not is_category[c]]
         self.slopes = [(place,) for place, factor in enumerate(self._open) if factor in slopes]
 
     def open_children(self, terms: Iterable[Term]) -> None:
         factors = list(self._open)
         used = sorted({place for term in terms for place in term})
-        self._add(child for place in used for child in factors[place].children())
+        self.open(child for place in used for child in factors[place].children())
 
     def stems(self, terms: list[Term], strengths: Floats) -> list[Term]:
         """The terms, whole or less one factor, that have the most strength behind them."""
@@ -69,10 +70,10 @@ class Candidates:
         is_new |= bumps[padded(terms)].any(axis=1)
         return is_new * (TERM_COST + self.costs[padded(terms)].sum(axis=1))
 
-    def _add(self, factors: Iterable[Factor]) -> None:
+    def open(self, factors: Iterable[Factor]) -> None:
         self._open |= dict.fromkeys(factors)
         self.factors = np.array(list(self._open), dtype=np.int64).reshape(-1, 4)
-        level = self.factors[:, 2]
+        level = fineness(self.factors)
         costs = np.where(
             is_bump(self.factors), BUMP_COST + LEVEL_COST * level, DEGREE_COST * abs(level - 1)
         )

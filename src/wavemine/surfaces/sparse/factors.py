@@ -4,6 +4,7 @@ On an axis u in [0, 1], with t = 2^(level + 1) · u − place, a factor is one o
 
 - POLYNOMIAL: Legendre's, in 2u − 1, whose degree is the level;
 - BUMP: 1 − t² where that is positive, and 0 elsewhere;
+- RAMP: (3t − t³) / 2, which climbs from −1 to 1 and stays there, for a threshold;
 - INDICATOR: 1 where u equals the place, and 0 elsewhere, for a category or a missing value.
 """
 
@@ -14,7 +15,7 @@ import numpy as np
 from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.core.kernel import lean_kernel
 
-POLYNOMIAL, BUMP, INDICATOR = range(3)
+POLYNOMIAL, BUMP, INDICATOR, RAMP = range(4)
 MAX_LEVEL = 12  # higher polynomials swing at the ends, and finer detail is for local levels
 
 
@@ -31,11 +32,16 @@ class Factor(NamedTuple):
             finer = [Factor(axis, kind, level + step) for step in (1, 2)]
         else:
             finer = [Factor(axis, kind, level + 1, 2 * place + step) for step in (-1, 0, 1)]
-        return [child for child in finer if kind != INDICATOR and child.level <= MAX_LEVEL]
+        return [child for child in finer if kind in (POLYNOMIAL, BUMP) and child.level <= MAX_LEVEL]
 
 
 def is_bump(factors: Ints) -> Mask:
     return factors[:, 1] == BUMP
+
+
+def fineness(factors: Ints) -> Ints:
+    """The level, but a ramp is a broad feature however steep it is."""
+    return np.where(factors[:, 1] == RAMP, 3, factors[:, 2])
 
 
 def factor_values(coordinates: Floats, factors: Ints) -> Floats:
@@ -64,6 +70,10 @@ def _factor_values(coordinates: Floats, factors: Ints, out: Floats) -> None:
         elif kind == BUMP:
             for row in range(len(u)):
                 values[row] = max(1.0 - (u[row] * cells - place) ** 2, 0.0)
+        elif kind == RAMP:
+            for row in range(len(u)):
+                t = min(max(u[row] * cells - place, -1.0), 1.0)
+                values[row] = t * (1.5 - 0.5 * t * t)
         else:  # by Horner's rule in u − 1, from the hypergeometric series
             for row in range(len(u)):
                 values[row] = 1.0

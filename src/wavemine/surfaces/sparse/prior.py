@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from wavemine.core.arrays import Floats, Ints
 from wavemine.surfaces.basis import LEAST_NOISE, Equations
-from wavemine.surfaces.sparse.factors import is_bump
+from wavemine.surfaces.sparse.factors import fineness, is_bump
 
 TREND_WEIGHT = 2.0  # the trend counts as this many observations of each term's variance
 DECAY = np.log(3.0)  # the expected fall in log τ for each further factor, and each step finer
@@ -55,9 +55,9 @@ def posterior(
 def factor_traits(factors: Ints) -> Floats:
     """A row for each factor, and a last of zeros. A term's traits are the sum of its factors'."""
     column, bumps = factors[:, 0] // 3, is_bump(factors)
-    fineness = np.maximum(factors[:, 2] - 1, 0) + bumps
+    steps = np.maximum(fineness(factors) - 1, 0) + bumps
     columns = column[:, None] == np.unique(column)
-    traits = np.column_stack([np.ones(len(factors)), fineness, bumps, columns])
+    traits = np.column_stack([np.ones(len(factors)), steps, bumps, columns])
     return np.vstack([traits, np.zeros(traits.shape[1])])
 
 

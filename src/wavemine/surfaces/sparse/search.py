@@ -14,6 +14,7 @@ from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.core.parallel import slices, thread_map
 from wavemine.surfaces.axes import Axes
 from wavemine.surfaces.basis import Fit, Task, fitted
+from wavemine.surfaces.sparse import thresholds
 from wavemine.surfaces.sparse.basis import SparseBasis
 from wavemine.surfaces.sparse.candidates import Candidates, Term, padded
 from wavemine.surfaces.sparse.factors import factor_values, is_bump, products
@@ -111,6 +112,8 @@ class _Search:
         candidates, terms = self._candidates, padded(self.terms)
         fit = posterior(self.sums, self._penalty, self._task.least_noise)
         candidates.open_children(self.terms[t] for t in np.flatnonzero(fit.strengths > OPEN))
+        if len(self._task) >= thresholds.LEAST_ROWS:
+            self._open_ramps(fit)
         traits = factor_traits(candidates.factors)
         self._penalty, trend = retuned(fit, traits[terms].sum(axis=1))
         stems = candidates.stems(self.terms, fit.strengths)
@@ -141,6 +144,13 @@ class _Search:
         has_bump = np.r_[is_bump(candidates.factors), False][new].any(axis=1)
         is_unseen = has_bump & (height < LEAST_HEIGHT)
         return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise, is_unseen)
+
+    def _open_ramps(self, fit: Posterior) -> None:
+        task = self._task[:FIRST_ROWS]
+        weighted = task.weight * (task.target - self.basis().values(task.unit, fit.coefficients))
+        for axis in self._candidates.even_axes:
+            u = self._coordinates[self._used_axes.searchsorted(axis), :FIRST_ROWS]
+            self._candidates.open(thresholds.jumps(axis, u, weighted, task.weight, fit.noise))
 
     def _scan(self, stems: Ints, coefficients: Floats) -> tuple[Floats, Floats]:
         """The t² against the residual of each stem times each factor, and the residual."""
