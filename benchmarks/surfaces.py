@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 from scipy.stats import gmean
 
 from benchmarks import surfaces_peers as peers
-from benchmarks.measure import WAVEMINE, extra_memory, print_table, run_command, run_sections, timed
-from benchmarks.surfaces_data import Problem, friedman, gaussian, load, made_up
+from benchmarks.measure import extra_memory, print_table, run_sections, timed
+from benchmarks.surfaces_data import Problem, friedman, gaussian, load, made_up, stations
 from wavemine import SurfaceRegressor
 
 # Each set's reference error, and the factor by which it may be exceeded.
@@ -145,29 +142,6 @@ def scale(options) -> None:
     print_table(["What", "Target", "Measured"], rows)
 
 
-def files(options) -> None:
-    def row(folder: str, count: int) -> list:
-        for part in range(count):
-            rng = np.random.default_rng(part)
-            X = rng.random((2 * 10**6, 2))
-            y = gaussian(X) + 0.1 * rng.normal(size=len(X))
-            pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y}).write_parquet(
-                Path(folder, f"{part}.parquet")
-            )
-        scan = timed(lambda: pl.scan_parquet(folder).sum().collect(engine="streaming"), 2)[1]
-        seconds, peak = run_command([*WAVEMINE, "smooth", folder, "--target", "y"])
-        return [f"{2 * count} million", f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{scan:.2f}"]
-
-    with TemporaryDirectory() as folder:
-        header = [
-            "Rows in Parquet",
-            "`wavemine smooth`, seconds",
-            "Peak MB",
-            "polars' scan and sum",
-        ]
-        print_table(header, (row(folder, count) for count in (1, 10, 30)))
-
-
 def trials(options) -> None:
     """Made-up problems of other kinds than the tuning sets."""
     rng = np.random.default_rng(1)
@@ -186,11 +160,15 @@ def trials(options) -> None:
         "A chequerboard in 2 of 20 columns": made_up(
             lambda X: np.sign(np.sin(9 * X[:, 3]) * np.sin(9 * X[:, 7])), 10_000, 20, 0.3
         ),
+        "A tariff, 8 columns": made_up(
+            lambda X: 2 * (X[:, 0] > 0.37) + 3 * (X[:, 1] > 0.81) * (X[:, 2] < 0.3), 20_000, 8, 0.3
+        ),
+        "New places, from 40 stations": stations(40),
         "Friedman, 100 rows": made_up(friedman, 100, 5, 1.0),
     }
     beside("LightGBM", {n: (p, partial(peers.lightgbm)) for n, p in problems.items()}, "none.", 1)
 
 
 if __name__ == "__main__":
-    sections = (accuracy, surveys, smooth, tables, scale, files, trials)
+    sections = (accuracy, surveys, smooth, tables, scale, trials)
     run_sections(__doc__, {section.__name__: section for section in sections})

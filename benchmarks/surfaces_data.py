@@ -34,6 +34,16 @@ def made_up(truth: Callable, rows: int, columns: int, noise: float, tests: int =
     return Problem(X, truth(X) + noise * rng.normal(size=rows), X_test, truth(X_test))
 
 
+def stations(count: int, rows: int = 16_000) -> Problem:
+    """Readings through a year at a few places, each with a bias of its own."""
+    problem = made_up(lambda X: X[:, 1] + np.sin(6 * X[:, 2]), rows, 3, 0.3)
+    station, X = np.arange(rows) % count, problem.X.copy()
+    X[:, :2] = X[station, :2]
+    bias = np.random.default_rng(1).normal(0, 0.1, count)
+    y = problem.y + X[:, 1] - problem.X[:, 1] + bias[station]
+    return Problem(X, y, problem.X_test, problem.y_test)
+
+
 def load(name: str, data: Path) -> Problem:
     if name == "gaussian":
         return made_up(gaussian, 735_700, 2, 0.1, tests=50_000)

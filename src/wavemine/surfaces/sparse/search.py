@@ -1,12 +1,11 @@
 """Growing a sparse basis, in rounds.
 
-One matrix product scores every candidate against the residual. The best are shortlisted, and from
-those, terms are taken one at a time by their exact gain in marginal likelihood.
+One matrix product scores every candidate against the residual. The best are shortlisted, and some
+of those are selected.
 """
 
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from wavemine.surfaces.sparse.basis import SparseBasis
 from wavemine.surfaces.sparse.candidates import Candidates, Term, padded
 from wavemine.surfaces.sparse.factors import factor_values, is_bump, products
 from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, posterior, retuned
+from wavemine.surfaces.sparse.selection import Shortlist, select
 
 FIRST_ROWS = 2**14  # the search starts on these, and takes eight times more while that is cheap
 WORK = 3e9  # the most rows times terms squared: local levels add detail more cheaply
@@ -52,16 +52,6 @@ def search_terms(axes: Axes, columns: Ints, is_category: Mask, task: Task) -> Fi
     return fitted(search.basis(), search.sums, task.least_noise)
 
 
-class _Shortlist(NamedTuple):
-    terms: list[Term]
-    penalty: Floats
-    cross: Floats  # their Gram matrix against the terms in use
-    own: Floats  # and against each other
-    slope: Floats  # their products with the residual
-    noise: Floats  # the residual's variance where each is large, if that is above its mean
-    is_unseen: Mask  # rows reach only its foot, so it could tower between them
-
-
 class _Search:
     def __init__(self, axes: Axes, candidates: Candidates) -> None:
         self._axes, self._candidates = axes, candidates
@@ -88,7 +78,7 @@ class _Search:
             costs = self._candidates.term_costs(found.terms, strong)
             costs += UNSEEN_COST * len(task) * found.is_unseen
             room = min(len(found.terms) // 2 + 1, most - len(self.terms))
-            chosen, gain = _select(found, fit, costs, room)
+            chosen, gain = select(found, fit, costs, room)
             is_kept = fit.strengths > KEEP
             is_kept[0] = True
             self._extend(found, chosen, fit)
@@ -107,7 +97,7 @@ class _Search:
         if found is not None:
             self._extend(found, list(range(len(found.terms))), fit)
 
-    def _shortlist(self, count: int, by_prior: bool = False) -> tuple[Posterior, _Shortlist | None]:
+    def _shortlist(self, count: int, by_prior: bool = False) -> tuple[Posterior, Shortlist | None]:
         """The current fit, which also retunes the penalty, and the most promising new terms."""
         candidates, terms = self._candidates, padded(self.terms)
         fit = posterior(self.sums, self._penalty, self._task.least_noise)
@@ -143,7 +133,7 @@ class _Search:
         height = sums[:, -3] / (own.diagonal() + 1e-100) * 2.0 ** (new >= 0).sum(axis=1)
         has_bump = np.r_[is_bump(candidates.factors), False][new].any(axis=1)
         is_unseen = has_bump & (height < LEAST_HEIGHT)
-        return fit, _Shortlist(found, penalty, cross, own, sums[:, -2], noise, is_unseen)
+        return fit, Shortlist(found, penalty, cross, own, sums[:, -2], noise, is_unseen)
 
     def _open_ramps(self, fit: Posterior) -> None:
         task = self._task[:FIRST_ROWS]
@@ -178,7 +168,7 @@ class _Search:
 
         return reduce(np.add, thread_map(block, slices(len(self._task), BLOCK_ROWS)))
 
-    def _extend(self, found: _Shortlist, chosen: list[int], fit: Posterior) -> None:
+    def _extend(self, found: Shortlist, chosen: list[int], fit: Posterior) -> None:
         self.terms += [found.terms[place] for place in chosen]
         self._penalty = np.r_[self._penalty, found.penalty[chosen]]
         cross, own = found.cross[chosen], found.own[chosen][:, chosen]
@@ -189,27 +179,3 @@ class _Search:
         self.terms = [term for term, keep in zip(self.terms, kept, strict=True) if keep]
         self._penalty = self._penalty[kept]
         self.sums.gram, self.sums.moments = self.sums.gram[kept][:, kept], self.sums.moments[kept]
-
-
-def _select(found: _Shortlist, fit: Posterior, costs: Floats, most: int) -> tuple[list[int], float]:
-    """Pivoted Cholesky, with the largest gain as each pivot. Also the fall in the squared error."""
-    projected = found.cross @ fit.root.T
-    penalty = found.penalty + 1e-11 * found.own.diagonal()  # against rounding
-    unspanned = found.own - projected @ projected.T + np.diag(penalty)
-    left, slope = np.maximum(unspanned.diagonal(), penalty), found.slope
-    lower = np.empty((max(most, 0), len(slope)))
-    chosen: list[int] = []
-    fall = 0.0
-    for step in range(len(lower)):
-        gains = slope**2 / left / found.noise - np.log(left / penalty) - 2 * costs
-        gains[chosen] = -np.inf
-        best = int(gains.argmax())
-        if not gains[best] > 0:
-            break
-        pivot = np.sqrt(left[best])
-        lower[step] = (unspanned[best] - lower[:step, best] @ lower[:step]) / pivot
-        fall += (slope[best] / pivot) ** 2 - 2 * costs[best] * found.noise[best]
-        slope = slope - lower[step] * slope[best] / pivot
-        left = np.maximum(left - lower[step] ** 2, penalty)
-        chosen.append(best)
-    return chosen, fall
