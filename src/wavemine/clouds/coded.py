@@ -58,6 +58,11 @@ class Coded:
 
     @staticmethod
     def gather(batches: Sequence[Batch], n_clouds: int, d: int) -> "Coded":
+        if len(batches) == 1 and (batches[0].cloud[1:] >= batches[0].cloud[:-1]).all():
+            codes, cloud, weights = batches[0]
+            return Coded(
+                codes, cloud.searchsorted(np.arange(n_clouds + 1, dtype=np.int32)), weights
+            )
         sizes = np.zeros(n_clouds, np.int64)
         for batch in batches:
             count_rows(batch.cloud, sizes)

@@ -86,7 +86,8 @@ class _Search:
             least = LEAST_GAIN * min(len(self.terms) / FULL_TERMS, 1) ** 2
             idle = idle + 1 if gain < least * fit.noise * len(task) else 0
             is_precise = fit.noise * len(task) < PRECISE * self.sums.squares
-            is_wide = is_precise and gain < SMALL_GAIN * fit.noise * len(task)
+            is_slow = gain < SMALL_GAIN * fit.noise * len(task)
+            is_wide = is_precise and is_slow and len(task) <= FIRST_ROWS
             is_settled = not chosen and is_kept.all() and not is_wide
             is_full = len(self.terms) >= most
             if idle == 2 or is_settled or is_full:
