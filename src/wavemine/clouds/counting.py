@@ -14,7 +14,7 @@ from wavemine.core.kernel import lean_kernel
 
 CHUNK = 16384  # points whose axes are held at once: few enough for the cache
 PROJECTION_BITS = 12  # projections are in fixed point, so they agree on every machine
-HISTOGRAM_GAIN = 6  # a fine histogram pays once it has one point for this many of its cells
+HISTOGRAM_GAIN = 4  # a fine histogram pays once it has one point for this many of its cells
 
 
 class Plan(NamedTuple):
