@@ -146,13 +146,15 @@ def _scan(
         for batch in range(len(blocks.trailing)):
             own, step = place[LEADING + batch * BATCH :], steps[batch * BATCH :]
             theirs, survivors = blocks.trailing[batch, first:], 0
-            for at in running[:n]:  # without a branch, so that the loads overlap
+            for at in running[:n]:
                 total = tail[at]
                 for axis in range(BATCH):
                     gap = own[axis] - step[axis] * np.float32(theirs[at, axis])
                     total += gap * gap
-                tail[at], running[survivors] = total, at
-                survivors += total <= room[at]
+                tail[at] = total
+            for at in running[:n]:  # apart and without a branch, so that the sums above overlap
+                running[survivors] = at
+                survivors += tail[at] <= room[at]
             n = survivors
             if n == 0:
                 break

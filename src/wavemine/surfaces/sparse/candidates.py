@@ -31,13 +31,18 @@ class Candidates:
         )
         self._singles = [(int(f),) for f in np.argsort(self.costs[:-1], kind="stable")]
         slopes = {Factor(axes.even_axis(column), POLYNOMIAL, 1) for column in columns.tolist()}
-        self.even_axes = [axes.even_axis(c) for c in columns.tolist() if not is_category[c]]
+        self._even = {c: axes.even_axis(c) for c in columns.tolist() if not is_category[c]}
         self.slopes = [(place,) for place, factor in enumerate(self._open) if factor in slopes]
 
     def open_children(self, terms: Iterable[Term]) -> None:
         factors = list(self._open)
         used = sorted({place for term in terms for place in term})
         self.open(child for place in used for child in factors[place].children())
+
+    def even_axes(self, terms: list[Term]) -> list[int]:
+        """Those of the numeric columns that the terms use."""
+        used = {int(self.factors[place, 0]) // 3 for term in terms for place in term}
+        return [axis for column, axis in self._even.items() if column in used]
 
     def stems(self, terms: list[Term], strengths: Floats) -> list[Term]:
         """The terms, whole or less one factor, that have the most strength behind them."""

@@ -139,7 +139,7 @@ class _Search:
     def _open_ramps(self, fit: Posterior) -> None:
         task = self._task[:FIRST_ROWS]
         weighted = task.weight * (task.target - self.basis().values(task.unit, fit.coefficients))
-        for axis in self._candidates.even_axes:
+        for axis in self._candidates.even_axes(self.terms):
             u = self._coordinates[self._used_axes.searchsorted(axis), :FIRST_ROWS]
             self._candidates.open(thresholds.jumps(axis, u, weighted, task.weight, fit.noise))
 
