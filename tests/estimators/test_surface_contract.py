@@ -4,6 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import wavemine as wm
 from tests.surfaces.problems import noisy
+from wavemine.surfaces import learning
 
 
 @parametrize_with_checks([wm.SurfaceRegressor(), wm.SurfaceClassifier()])
@@ -40,3 +41,24 @@ def test_bad_input_is_explained(loss, given, message):
     X, y = noisy(50, 2)
     with pytest.raises(wm.InputError, match=message):
         wm.SurfaceRegressor(loss).fit(**{"X": X, "y": y} | given)
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_an_altered_file_is_refused_or_answers_without_a_crash(columns, tmp_path, monkeypatch):
+    monkeypatch.setattr(learning, "CONTEST_ROWS", 500)
+    X, y = noisy(2000, columns, lambda X: np.sin(300 * X[:, 0]) + X[:, 1])
+    wm.SurfaceRegressor().fit(X, y).save(tmp_path / "model")
+    with np.load(tmp_path / "model") as file:
+        arrays = dict(file)
+    refused = 0
+    for name, array in arrays.items():
+        shifted = [array + 10**6, array - 10**6] if array.dtype == np.int64 else []
+        for changed in (array[:-1], array[..., :-1], array[:0], array.astype(np.int8), *shifted):
+            np.savez(tmp_path / "altered.npz", **arrays | {name: changed})
+            try:
+                model = wm.load(tmp_path / "altered.npz")
+            except wm.InputError:
+                refused += 1
+            else:
+                assert np.shape(model.predict_interval(X[:50])) == (2, 50)
+    assert refused > 3 * len(arrays)
