@@ -59,7 +59,8 @@ def test_text_is_classified_and_an_exposure_means_counts(run, truth):
 
 
 def test_a_grid_has_the_given_edges(run, truth):
-    run(f"{SMOOTH} --grid hills.tif --crs EPSG:4326 --spacing 0.1 --bounds -0.5,1,0,1")
+    said = run(f"{SMOOTH} --grid hills.tif --crs EPSG:4326 --spacing 0.1 --bounds -0.5,1,0,1").err
+    assert "16 nodes of x from -0.5 to 1 by 11 nodes of y from 0 to 1." in said
     with rasterio.open("hills.tif") as image:
         assert tuple(image.bounds) == pytest.approx((-0.55, -0.05, 1.05, 1.05))
         assert next(image.sample([(0.4, 0.2)])) == pytest.approx(0.865, abs=0.1)

@@ -102,6 +102,7 @@ def smooth(
             model.save(save)
         if mesh:
             _write_grid(model, table, mesh, gridding)
+            warnings.warn(f"The grid has {mesh}.", Notice, stacklevel=1)
         if out:
             write_table(table.annotated(model.answer_columns), out)
         if not quiet:

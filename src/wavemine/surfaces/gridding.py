@@ -41,6 +41,21 @@ class Mesh:
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.ticks))[::-1]
 
+    def __str__(self) -> str:
+        sides = (
+            f"{len(ticks):,} nodes of {column.name} from {column.format(ticks[0], 10)} "
+            f"to {column.format(ticks[-1], 10)}"
+            for column, ticks in zip(
+                (self.columns[p] for p in self.places), self.ticks, strict=True
+            )
+        )
+        held = (
+            f", with {column.name} at {column.format(self.held[place], 6)}"
+            for place, column in enumerate(self.columns)
+            if place not in self.places
+        )
+        return " by ".join(sides) + "".join(held)
+
 
 def grid_places(columns: Columns, along: Sequence[str] | None = None) -> list[int]:
     """Those named; else a pair whose names say east and north; else the first two numbers."""
