@@ -29,6 +29,12 @@ def test_nodes_are_round_and_north_is_y(survey):
     assert np.abs(grid - slope(grid["easting"], grid["northing"])).max() < 0.01
 
 
+def test_north_is_y_beside_a_column_of_any_name(survey):
+    frame = survey[0].head(200).rename({"easting": "rechtswert"})
+    model = wm.SurfaceRegressor().fit(frame, slope(frame["rechtswert"], frame["northing"]))
+    assert model.grid(50).dims == ("northing", "rechtswert")
+
+
 def test_nodes_far_from_data_are_masked(survey):
     frame, model = survey
     grid = model.grid(10, near=frame, max_distance=60)

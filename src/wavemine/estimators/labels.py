@@ -10,6 +10,8 @@ from wavemine.core.errors import InputError
 
 def check_labels(y: Any, n_clouds: int) -> tuple[Array, Mask]:
     """The labels that are present, and the mask of the clouds that have one."""
+    if y is None:
+        raise InputError("Labels are needed: call fit(X, y), with one label a cloud.")
     # As objects, so that a NaN among text labels does not become the class "nan".
     labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if labels.shape not in ((n_clouds,), (n_clouds, 1)):

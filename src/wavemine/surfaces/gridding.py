@@ -66,6 +66,7 @@ def grid_places(columns: Columns, along: Sequence[str] | None = None) -> list[in
             for way in (_EASTWARD, _NORTHWARD)
         )
         places = [east[0], north[0]] if east and north else numbers[:2]
+        places.sort(key=lambda place: place in north)  # y, whatever its partner is called
     else:
         places = [_place(name, columns) for name in ([along] if isinstance(along, str) else along)]
     if not places or any(columns[place].kind == "category" for place in places):
