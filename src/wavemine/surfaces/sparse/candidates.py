@@ -67,12 +67,15 @@ class Candidates:
                 break
         return list(found)[len(in_use) :]
 
+    def has_bump(self, terms: list[Term]) -> Mask:
+        return np.r_[is_bump(self.factors), False][padded(terms)].any(axis=1)
+
     def term_costs(self, terms: list[Term], strong: list[Term]) -> Floats:
         """The gain that each must make. A polynomial in a strong term's columns is one of few."""
-        columns, bumps = (self.factors[:, 0] // 3).tolist(), np.r_[is_bump(self.factors), False]
+        columns = (self.factors[:, 0] // 3).tolist()
         known = {frozenset(columns[factor] for factor in term) for term in strong}
         is_new = np.array([frozenset(columns[f] for f in term) not in known for term in terms])
-        is_new |= bumps[padded(terms)].any(axis=1)
+        is_new |= self.has_bump(terms)
         return is_new * (TERM_COST + self.costs[padded(terms)].sum(axis=1))
 
     def open(self, factors: Iterable[Factor]) -> None:

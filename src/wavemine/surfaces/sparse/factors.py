@@ -16,6 +16,7 @@ from wavemine.core.arrays import Floats, Ints, Mask
 from wavemine.core.kernel import lean_kernel
 
 POLYNOMIAL, BUMP, INDICATOR, RAMP = range(4)
+RAMP_FINENESS = 3  # a ramp is as broad a feature as a cubic, however steep it is
 MAX_LEVEL = 12  # higher polynomials swing at the ends, and finer detail is for local levels
 
 
@@ -40,8 +41,7 @@ def is_bump(factors: Ints) -> Mask:
 
 
 def fineness(factors: Ints) -> Ints:
-    """The level, but a ramp is a broad feature however steep it is."""
-    return np.where(factors[:, 1] == RAMP, 3, factors[:, 2])
+    return np.where(factors[:, 1] == RAMP, RAMP_FINENESS, factors[:, 2])
 
 
 def factor_values(coordinates: Floats, factors: Ints) -> Floats:

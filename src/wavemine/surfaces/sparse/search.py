@@ -16,7 +16,7 @@ from wavemine.surfaces.basis import Fit, Task, fitted
 from wavemine.surfaces.sparse import thresholds
 from wavemine.surfaces.sparse.basis import SparseBasis
 from wavemine.surfaces.sparse.candidates import Candidates, Term, padded
-from wavemine.surfaces.sparse.factors import factor_values, is_bump, products
+from wavemine.surfaces.sparse.factors import factor_values, products
 from wavemine.surfaces.sparse.prior import FREE, Posterior, factor_traits, posterior, retuned
 from wavemine.surfaces.sparse.selection import Shortlist, select
 
@@ -132,16 +132,17 @@ class _Search:
         if not by_prior:  # a trend that expects nothing must not hide a term that is plainly there
             penalty = np.minimum(penalty, own.diagonal() / LEAST_PRIOR + FREE)
         height = sums[:, -3] / (own.diagonal() + 1e-100) * 2.0 ** (new >= 0).sum(axis=1)
-        has_bump = np.r_[is_bump(candidates.factors), False][new].any(axis=1)
-        is_unseen = has_bump & (height < LEAST_HEIGHT)
+        is_unseen = candidates.has_bump(found) & (height < LEAST_HEIGHT)
         return fit, Shortlist(found, penalty, cross, own, sums[:, -2], noise, is_unseen)
 
     def _open_ramps(self, fit: Posterior) -> None:
         task = self._task[:FIRST_ROWS]
         weighted = task.weight * (task.target - self.basis().values(task.unit, fit.coefficients))
+        ramps = []
         for axis in self._candidates.even_axes(self.terms):
             u = self._coordinates[self._used_axes.searchsorted(axis), :FIRST_ROWS]
-            self._candidates.open(thresholds.jumps(axis, u, weighted, task.weight, fit.noise))
+            ramps += thresholds.jumps(axis, u, weighted, task.weight, fit.noise)
+        self._candidates.open(ramps)
 
     def _scan(self, stems: Ints, coefficients: Floats) -> tuple[Floats, Floats]:
         """The t² against the residual of each stem times each factor, and the residual."""
